@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.28)
+project(Tempe VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LINKER_TYPE LLD)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
+
+include(cmake/Layers.cmake)
+
+find_package(fmt REQUIRED)
+find_package(MLIR REQUIRED CONFIG)
+
+# One shared library serves the command, Python and the tests. LLVM, MLIR and BLAS are linked into it statically
+# and hidden, so that it starts quickly and cannot clash with another copy in the same process.
+add_library(tempe_core SHARED)
+target_link_options(tempe_core PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
+  LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--build-id)
+target_link_libraries(tempe_core PUBLIC fmt::fmt)
+
+foreach(layer base prim data catalog io jit runtime ir compiler array ops lang cli)
+  add_subdirectory(src/${layer})
+endforeach()
+add_subdirectory(python)
+
+enable_testing()
+add_subdirectory(tests)

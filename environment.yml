@@ -1,0 +1,33 @@
+name: tempe
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - gxx=15
+  - cmake
+  - ninja
+  - ccache
+  - lld=21.1.8
+  - mlir=21.1.8
+  - llvmdev=21.1.8
+  - zlib
+  - zstd
+  - openblas
+  - sleef
+  - tbb-devel
+  - libhwy
+  - fast_float
+  - nanobind
+  - cli11
+  - fmt
+  - nlohmann_json
+  - gtest
+  - lit
+  - clang-tools=21.1.8
+  - ruff
+  - mypy
+  - pytest
+  - numpy
+  - scipy
+  - scikit-learn
+  - xxhash

@@ -1,0 +1,1 @@
+tempe_layer(array USES compiler io)

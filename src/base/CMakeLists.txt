@@ -1,0 +1,2 @@
+find_package(TBB REQUIRED)
+tempe_layer(base LIBRARIES TBB::tbb)

@@ -1,0 +1,1 @@
+tempe_layer(catalog USES prim data)

@@ -1,0 +1,1 @@
+tempe_layer(compiler USES ir runtime)

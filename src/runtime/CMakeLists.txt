@@ -1,0 +1,1 @@
+tempe_layer(runtime USES catalog jit)
