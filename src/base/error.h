@@ -12,7 +12,20 @@
 namespace tempe {
 
 /// What a front end needs to pick its own exception.
-enum class ErrorKind : uint8_t { Syntax, Name, Type, Value, Shape, Axis, Index, Singular, File, Memory, Limit };
+enum class ErrorKind : uint8_t {
+  Syntax,
+  Name,
+  Type,
+  Value,
+  Shape,
+  Axis,
+  Index,
+  Singular,
+  File,
+  Memory,
+  Limit,
+  Overflow
+};
 
 /// A mistake in the user's program or data. The message speaks of their values and names no internals.
 class Error : public std::runtime_error {
@@ -28,7 +41,8 @@ class Error : public std::runtime_error {
 /// A bug in Tempe.
 class InternalError : public std::logic_error {
  public:
-  explicit InternalError(const std::string& message, std::source_location where = std::source_location::current())
+  explicit InternalError(const std::string& message,
+                         std::source_location where = std::source_location::current())
       : std::logic_error(fmt::format("internal error: {} (in {})", message, where.function_name())) {}
 };
 
@@ -38,7 +52,8 @@ template <class... Args>
 }
 
 /// States what the calling code must have made true.
-inline void expect(bool condition, const char* what, std::source_location where = std::source_location::current()) {
+inline void expect(bool condition, const char* what,
+                   std::source_location where = std::source_location::current()) {
   if (!condition) throw InternalError(fmt::format("expected {}", what), where);
 }
 
