@@ -6,11 +6,12 @@
 namespace tempe {
 
 /// Runs `task(index, worker)` for each index below `count`, on at most `workers` threads of the one pool, the
-/// caller's among them. `worker` is below `workers`, and no two running tasks share one, so it can pick scratch space.
+/// caller's among them. `worker` is below `workers`, and no two running tasks share one, so it can pick
+/// scratch space.
 ///
-/// Indices are handed out in rising order. After an exception no more start, and that of the lowest index is rethrown.
-/// The calling thread checks for an interrupt before each of its tasks. Works in a forked child, and from several
-/// threads at once.
+/// Indices are handed out in rising order. After an exception no more start, and that of the lowest index is
+/// rethrown. The calling thread checks for an interrupt before each of its tasks. Works in a forked child,
+/// and from several threads at once.
 void parallel_for(int64_t count, int workers, const std::function<void(int64_t index, int worker)>& task);
 
 /// The same, on as many threads as the settings allow.
@@ -19,8 +20,9 @@ void parallel_for(int64_t count, const std::function<void(int64_t index)>& task)
 /// Sets what `check_interrupt` calls. The hook throws to stop the work.
 void set_interrupt_hook(void (*hook)());
 
-/// For long loops; takes nanoseconds. Calls the hook at most every 50 ms, and never on one of the pool's own threads.
-/// Inside a task of `parallel_for` it also throws once the calling thread has been interrupted, to end long tasks.
+/// For long loops; takes nanoseconds. Calls the hook at most every 50 ms, and never on one of the pool's own
+/// threads. Inside a task of `parallel_for` it also throws once the calling thread has been interrupted, to
+/// end long tasks.
 void check_interrupt();
 
 }  // namespace tempe

@@ -9,8 +9,9 @@ namespace tempe {
 /// Memory that holds elements: ours, counted against the memory budget, or borrowed from the user.
 class Buffer {
  public:
-  /// Uninitialised and aligned to 64 bytes. Large buffers that were freed are handed out again, since new pages cost
-  /// as much as a copy. Raises an error that states the size if the budget or the system cannot give it.
+  /// Uninitialised and aligned to 64 bytes. Large buffers that were freed are handed out again, since new
+  /// pages cost as much as a copy. Raises an error that states the size if the budget or the system cannot
+  /// give it.
   static std::shared_ptr<Buffer> allocate(int64_t bytes);
 
   /// Memory that `owner` keeps alive. Tempe never writes to it.

@@ -1,0 +1,63 @@
+#include "base/thread_pool.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <map>
+#include <system_error>
+#include <thread>
+
+#include "base/mutex.h"
+#include "base/settings.h"
+
+namespace tempe {
+namespace {
+
+std::atomic<bool> tbb_started;
+bool tbb_lost = false;
+
+[[gnu::constructor]] void install_fork_handler() {
+  pthread_atfork(nullptr, nullptr, [] { tbb_lost = tbb_started; });
+}
+
+/// Never destroyed, so that the process can exit whatever its workers are doing.
+class Arenas {
+ public:
+  tbb::task_arena& of_size(int threads) {
+    const std::scoped_lock lock(mutex_);
+    tbb::task_arena& arena = arenas_.try_emplace(threads, threads).first->second;
+    arena.initialize();
+    return arena;
+  }
+
+ private:
+  // TBB would stop at the number of cores. It starts only as many threads as an arena asks for.
+  tbb::global_control limit_{tbb::global_control::max_allowed_parallelism, kMaxThreads};
+  ForkSafeMutex mutex_;
+  std::map<int, tbb::task_arena> arenas_;
+};
+
+/// A forked child inherits TBB's record of its workers, but not the workers, and TBB cannot be restarted
+/// while another thread of the parent has used it. A thread per offer costs some 30 microseconds.
+void offer_to_new_thread(const std::function<void()>& work) {
+  try {
+    std::thread(work).detach();
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the caller finishes alone.
+  }
+}
+
+}  // namespace
+
+void offer_to_pool(int threads, const std::function<void()>& work) {
+  if (tbb_lost) {
+    offer_to_new_thread(work);
+    return;
+  }
+  tbb_started = true;
+  static auto& arenas = *new Arenas;
+  arenas.of_size(threads).enqueue(work);
+}
+
+}  // namespace tempe

@@ -1,0 +1,168 @@
+#include "data/page_pool.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/mutex.h"
+#include "base/settings.h"
+#include "base/shape.h"
+
+namespace tempe {
+namespace {
+
+using Pages = std::span<std::byte>;
+
+/// How far idle pages may raise the peak. Without it, two small sizes that take turns would evict each other.
+constexpr int64_t kSlack = int64_t{32} << 20;
+
+int64_t whole_pages(int64_t bytes) { return round_up(bytes, getpagesize()); }
+
+void unmap(Pages pages) {
+  if (!pages.empty()) munmap(pages.data(), pages.size());
+}
+
+Pages map_new(int64_t bytes) {
+  const int64_t spare = bytes >= kHugePage ? kHugePage : 0;
+  void* start = mmap(nullptr, bytes + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return {};
+  const Pages mapped(static_cast<std::byte*>(start), bytes + spare);
+  if (spare == 0) return mapped;
+
+  const size_t skip = -reinterpret_cast<uintptr_t>(start) % kHugePage;
+  unmap(mapped.first(skip));
+  unmap(mapped.subspan(skip + bytes));
+  madvise(&mapped[skip], bytes, MADV_HUGEPAGE);
+  return mapped.subspan(skip, bytes);
+}
+
+/// Idle runs of pages. Taking splits a run and adding joins neighbours, so sizes that take turns share their
+/// pages.
+class FreeList {
+ public:
+  int64_t bytes() const { return bytes_; }
+
+  /// The start of the shortest run that is long enough; empty if there is none.
+  Pages take(int64_t bytes) {
+    const auto fit = by_size_.lower_bound({bytes, nullptr});
+    if (fit == by_size_.end()) return {};
+    const Pages run = remove(by_address_.find(fit->second));
+    insert(run.subspan(bytes));
+    return run.first(bytes);
+  }
+
+  void add(Pages run) {
+    if (const auto next = by_address_.find(run.data() + run.size()); next != by_address_.end()) {
+      run = {run.data(), run.size() + remove(next).size()};
+    }
+    if (auto previous = by_address_.lower_bound(run.data()); previous != by_address_.begin()) {
+      --previous;
+      if (previous->first + previous->second == run.data()) {
+        const Pages before = remove(previous);
+        run = {before.data(), before.size() + run.size()};
+      }
+    }
+    insert(run);
+  }
+
+  /// Releases pages until at most `limit` bytes are left, from the shortest runs, which are the least use.
+  void shrink_to(int64_t limit) {
+    while (bytes_ > std::max<int64_t>(limit, 0)) {
+      const int64_t excess = whole_pages(bytes_ - limit);
+      const Pages run = remove(by_address_.find(by_size_.begin()->second));
+      const int64_t kept = std::max<int64_t>(std::ssize(run) - excess, 0);
+      insert(run.first(kept));
+      unmap(run.subspan(kept));
+    }
+  }
+
+ private:
+  using ByAddress = std::map<std::byte*, int64_t>;
+
+  void insert(Pages run) {
+    if (run.empty()) return;
+    by_address_.emplace(run.data(), run.size());
+    by_size_.emplace(run.size(), run.data());
+    bytes_ += std::ssize(run);
+  }
+
+  Pages remove(ByAddress::iterator run) {
+    const auto [start, size] = *run;
+    by_address_.erase(run);
+    by_size_.erase({size, start});
+    bytes_ -= size;
+    return {start, static_cast<size_t>(size)};
+  }
+
+  ByAddress by_address_;
+  std::set<std::pair<int64_t, std::byte*>> by_size_;
+  int64_t bytes_ = 0;
+};
+
+class PagePool {
+ public:
+  Pages take(int64_t bytes, int64_t budget) {
+    const std::scoped_lock lock(mutex_);
+    const int64_t in_use = in_use_ + bytes;
+    const int64_t most_in_use = std::max(most_in_use_, in_use);
+    Pages pages = list_for(bytes).take(bytes);
+    if (pages.empty()) {
+      shrink_to(std::min(most_in_use + kSlack, budget) - in_use);
+      pages = map_new(bytes);
+    }
+    if (pages.empty()) {
+      shrink_to(0);
+      pages = map_new(bytes);
+    }
+    if (!pages.empty()) {
+      in_use_ = in_use;
+      most_in_use_ = most_in_use;
+    }
+    return pages;
+  }
+
+  void give_back(Pages pages, int64_t budget) {
+    const std::scoped_lock lock(mutex_);
+    in_use_ -= std::ssize(pages);
+    list_for(std::ssize(pages)).add(pages);
+    shrink_to(std::min(std::max(budget / 8, int64_t{2} << 30), budget / 2));
+  }
+
+  int64_t idle_bytes() {
+    const std::scoped_lock lock(mutex_);
+    return medium_.bytes() + large_.bytes();
+  }
+
+ private:
+  /// Two lists, so that a medium buffer that lives long never spoils a large run.
+  FreeList& list_for(int64_t bytes) { return bytes >= kHugePage ? large_ : medium_; }
+
+  void shrink_to(int64_t limit) {
+    // A little of the medium list is spared: every pipeline needs it again for scratch space.
+    large_.shrink_to(limit - std::min(medium_.bytes(), kSlack / 2));
+    medium_.shrink_to(limit - large_.bytes());
+  }
+
+  ForkSafeMutex mutex_;
+  FreeList medium_;
+  FreeList large_;
+  int64_t in_use_ = 0;
+  int64_t most_in_use_ = 0;
+};
+
+PagePool& pool = *new PagePool;
+
+}  // namespace
+
+Pages take_pages(int64_t bytes) { return pool.take(whole_pages(bytes), settings().memory); }
+
+void give_back_pages(Pages pages) { pool.give_back(pages, settings().memory); }
+
+int64_t idle_page_bytes() { return pool.idle_bytes(); }
+
+}  // namespace tempe

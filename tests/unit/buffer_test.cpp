@@ -1,0 +1,138 @@
+#include "data/buffer.h"
+
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/settings.h"
+#include "data/page_pool.h"
+
+namespace tempe {
+namespace {
+
+constexpr int64_t kMiB = 1 << 20;
+
+class Buffers : public testing::Test {
+ protected:
+  void SetUp() override { set_budget(8192 * kMiB); }
+  void TearDown() override { configure(before_); }
+
+  void set_budget(int64_t bytes) const { configure({.num_threads = before_.num_threads, .memory = bytes}); }
+
+ private:
+  Settings before_ = settings();
+};
+
+int64_t page_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_minflt;
+}
+
+TEST_F(Buffers, AreAlignedAndCounted) {
+  const int64_t before = memory_use().current;
+  for (const int64_t bytes : std::vector<int64_t>{0, 1, 8, 1000, 65535, 65536, 2 * kMiB - 1, 5 * kMiB}) {
+    reset_peak_memory();
+    auto buffer = Buffer::allocate(bytes);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(buffer->data()) % 64, 0);
+    std::memset(buffer->data(), 1, bytes);
+    EXPECT_EQ(memory_use().current, before + bytes);
+    buffer.reset();
+    EXPECT_EQ(memory_use().current, before);
+    EXPECT_EQ(memory_use().peak, before + bytes);
+  }
+}
+
+TEST_F(Buffers, NeverOverlap) {
+  parallel_for(3, 3, [](int64_t seed, int) {
+    std::mt19937 random(seed);
+    std::vector<std::pair<std::shared_ptr<Buffer>, int64_t>> live(8);
+    for (int round = 0; round < 200; ++round) {
+      const size_t slot = random() % live.size();
+      const int mark = static_cast<int>(seed * live.size() + slot);
+      auto& [buffer, bytes] = live[slot];
+      for (int64_t i = bytes - 1; i >= 0; i -= 1021) ASSERT_EQ(static_cast<int>(buffer->data()[i]), mark);
+      bytes = static_cast<int64_t>(random() % (6 * kMiB) >> random() % 8);
+      buffer = Buffer::allocate(bytes);
+      std::memset(buffer->data(), mark, bytes);
+    }
+  });
+}
+
+TEST_F(Buffers, SizesThatTakeTurnsReuseTheirPages) {
+  const auto round = [] {
+    for (const int64_t bytes : {kMiB / 4, 100 * kMiB, kMiB, 60 * kMiB}) {
+      std::memset(Buffer::allocate(bytes)->data(), 1, bytes);
+    }
+  };
+  round();
+  round();
+  const int64_t before = page_faults();
+  round();
+  EXPECT_LT(page_faults() - before, 25);  // New pages would be at least 400 faults.
+}
+
+TEST_F(Buffers, IdlePagesMakeWayForNewOnes) {
+  Buffer::allocate(1024 * kMiB);
+  EXPECT_GE(idle_page_bytes(), 1024 * kMiB);
+  const auto larger = Buffer::allocate(3072 * kMiB);
+  EXPECT_LE(idle_page_bytes(), 32 * kMiB);
+}
+
+TEST_F(Buffers, IdlePagesAreBounded) {
+  Buffer::allocate(3072 * kMiB);
+  EXPECT_LE(idle_page_bytes(), 2048 * kMiB);
+  set_budget(100 * kMiB);
+  Buffer::allocate(kMiB);
+  EXPECT_LE(idle_page_bytes(), 50 * kMiB);
+}
+
+TEST_F(Buffers, OfEqualSizeStartInDifferentCacheSets) {
+  std::vector<std::shared_ptr<Buffer>> buffers(8);
+  std::set<uintptr_t> offsets;
+  for (auto& buffer : buffers) {
+    buffer = Buffer::allocate(4 * kMiB);
+    offsets.insert(reinterpret_cast<uintptr_t>(buffer->data()) % 4096);
+  }
+  EXPECT_EQ(offsets.size(), buffers.size());
+}
+
+TEST_F(Buffers, ARefusalStatesTheSizes) {
+  const auto refusal = [](int64_t bytes) -> std::string {
+    try {
+      Buffer::allocate(bytes);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind, ErrorKind::Memory);
+      return error.what();
+    }
+    return "";
+  };
+  const auto held = Buffer::allocate(768 * kMiB);
+  const int64_t before = memory_use().current;
+  set_budget(1024 * kMiB);
+  EXPECT_EQ(refusal(512 * kMiB),
+            "cannot allocate 512.0 MiB: 768.0 MiB is in use and the memory limit is 1.0 GiB");
+  set_budget(int64_t{1} << 62);
+  EXPECT_EQ(refusal(int64_t{1} << 60),
+            "cannot allocate 1.0 EiB: 768.0 MiB is in use and the system has no more to give");
+  EXPECT_EQ(memory_use().current, before);
+}
+
+TEST_F(Buffers, BorrowingKeepsTheOwnerAliveAndIsFree) {
+  const int64_t before = memory_use().current;
+  const auto owner = std::make_shared<double>(1.5);
+  const auto buffer = Buffer::borrow(owner.get(), owner);
+  EXPECT_TRUE(buffer->borrowed());
+  EXPECT_EQ(owner.use_count(), 2);
+  EXPECT_EQ(memory_use().current, before);
+}
+
+}  // namespace
+}  // namespace tempe
