@@ -1,33 +1,40 @@
+# Everything that building, testing and linting needs. `./dev` installs it.
 name: tempe
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
-  - gxx=15
-  - cmake
-  - ninja
-  - ccache
+  # Tools
+  - gxx=15.3.0
   - lld=21.1.8
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - python=3.12.15
+  # Libraries
   - mlir=21.1.8
   - llvmdev=21.1.8
-  - zlib
-  - zstd
-  - openblas
-  - sleef
-  - tbb-devel
-  - libhwy
-  - fast_float
-  - nanobind
-  - cli11
-  - fmt
-  - nlohmann_json
-  - gtest
-  - lit
+  - zlib=1.3.2
+  - zstd=1.5.7
+  - openblas=0.3.34
+  - sleef=3.9.0
+  - tbb-devel=2023.1.0
+  - libhwy=1.4.0
+  - fast_float=8.1.0
+  - xxhash=0.8.3
+  - fmt=12.2.0
+  - cli11=2.7.2
+  - nlohmann_json=3.12.0
+  - nanobind=2.12.0
+  - numpy=2.5.4
+  # Tests
+  - gtest=1.18.0
+  - lit=22.1.1
+  - pytest=9.1.1
+  - hypothesis=6.170.1
+  - scipy=1.18.1
+  - scikit-learn=1.9.1
+  # Lint
   - clang-tools=21.1.8
-  - ruff
-  - mypy
-  - pytest
-  - numpy
-  - scipy
-  - scikit-learn
-  - xxhash
+  - clang-21=21.1.8  # The compiler's own headers, which clang-tidy reads.
+  - ruff=0.16.9
+  - mypy=1.20.0

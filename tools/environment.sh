@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+
+# ensure_environment FILE PREFIX
+#
+# Makes PREFIX hold the packages that FILE lists. Checkouts share it, perhaps at different commits, so each version of
+# FILE is applied once, in place, and removes nothing.
+ensure_environment() {
+  local file=$1 prefix=$2 applied=$2/applied digest manager action=update
+  digest=$(sha256sum <"$file")
+  digest=${digest%% *}
+  [[ -e $applied/$digest ]] && return
+
+  manager=$(type -P micromamba || type -P mamba || type -P conda) || {
+    echo "dev: micromamba, mamba or conda must be on PATH, to install the compiler and the libraries" >&2
+    echo "help: micromamba is a single file; see https://mamba.readthedocs.io" >&2
+    exit 2
+  }
+  mkdir -p "$(dirname "$prefix")"
+  (
+    flock 9
+    [[ -e $applied/$digest ]] && exit
+    if [[ ! -d $applied ]]; then
+      action=create
+      rm -rf "$prefix" # Whatever an interrupted first installation left.
+    fi
+    echo "dev: installing the packages of $file in $prefix"
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env "$action" --quiet --prefix "$prefix" --file "$file" 9>&-
+    mkdir -p "$applied"
+    touch "$applied/$digest"
+  ) 9>"$prefix.lock" </dev/null >&2
+}
