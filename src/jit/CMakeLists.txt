@@ -1,1 +1,3 @@
-tempe_layer(jit USES base)
+find_library(XXHASH_LIBRARY libxxhash.a REQUIRED)
+tempe_layer(jit USES base LIBRARIES LLVMRuntimeDyld ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(tempe_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

@@ -1,0 +1,346 @@
+#include "compiler/codegen/math_functions.h"
+
+#include <fmt/format.h>
+#include <llvm/IR/IntrinsicsX86.h>
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <vector>
+
+namespace tempe::compiler {
+namespace {
+
+using llvm::Value;
+using Isa = Target::Isa;
+using Wide = long double;
+
+constexpr Wide kLn2 = std::numbers::ln2_v<Wide>;
+constexpr Wide kPi = std::numbers::pi_v<Wide>;
+constexpr Wide kInfinity = std::numeric_limits<Wide>::infinity();
+
+template <class T>
+T by_type(Value* x, T for_float, T for_double) {
+  return MathBuilder::is_double(x) ? for_double : for_float;
+}
+
+// Polynomials
+
+/// The coefficients, lowest first, of the polynomial with `count` of them that meets a power series at the Chebyshev
+/// nodes of [low, high]. Its error is within a small factor of the least possible.
+std::vector<Wide> fit(Wide (*term)(int), Wide low, Wide high, int count) {
+  constexpr int kTerms = 20;
+  std::vector<Wide> nodes(count);
+  std::vector<Wide> c(count);
+  for (int i = 0; i < count; ++i) nodes[i] = std::lerp(low, high, (1 + std::cos(kPi * (i + 0.5L) / count)) / 2);
+  for (int k = kTerms - 1; k >= 0; --k) {
+    const Wide coefficient = term(k);
+    for (int i = 0; i < count; ++i) c[i] = c[i] * nodes[i] + coefficient;
+  }
+  // Newton's divided differences, then multiplied out.
+  for (int order = 1; order < count; ++order) {
+    for (int i = count - 1; i >= order; --i) c[i] = (c[i] - c[i - 1]) / (nodes[i] - nodes[i - order]);
+  }
+  for (int order = count - 2; order >= 0; --order) {
+    for (int i = order; i < count - 1; ++i) c[i] -= nodes[order] * c[i + 1];
+  }
+  return c;
+}
+
+Wide inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n; }
+Wide alternating(int k) { return k % 2 == 0 ? -1 : 1; }
+
+/// The series of what is left of each function after its leading terms, which are added exactly.
+Wide exp_tail(int k) { return inverse_factorial(k + 2); }                       // (exp r - 1 - r) / r^2
+Wide log_tail(int k) { return alternating(k) / (k + 2); }                       // (log(1 + r) - r) / r^2
+Wide atanh_tail(int k) { return 2.0L / (2 * k + 3); }                           // 2 (atanh s - s) / s^3, in s^2
+Wide sin_tail(int k) { return alternating(k) * inverse_factorial(2 * k + 3); }  // (sin r - r) / r^3, in r^2
+Wide cos_tail(int k) { return alternating(k) * inverse_factorial(2 * k + 2); }  // (cos r - 1) / r^2, in r^2
+
+Value* polynomial(const MathBuilder& m, Value* x, const std::vector<Wide>& coefficients) {
+  Value* sum = m.real(x, coefficients.back());
+  for (const Wide c : llvm::drop_begin(llvm::reverse(coefficients))) sum = m.fma(sum, x, m.real(x, c));
+  return sum;
+}
+
+// Reduction of the argument
+
+struct Rounded {
+  Value* value;
+  Value* bits;  ///< The low bits count the steps in `value`, plus the offset.
+};
+
+/// `x * factor` to the nearest multiple of `step`, by adding a number so large that the rest falls off.
+Rounded round_product(const MathBuilder& m, Value* x, Wide factor, Wide step = 1, int offset = 0) {
+  Value* large = m.real(x, (std::ldexp(1.5L, m.fraction_bits(x)) + offset) * step);
+  Value* sum = m.fma(x, m.real(x, factor), large);
+  return {m.ir.CreateFSub(sum, large), m.to_bits(sum)};
+}
+
+/// Two parts of ln 2. The first is short enough that its product with any exponent is exact.
+std::array<Wide, 2> split_ln2(Value* like) {
+  constexpr Wide kHigh = 0x1.62e42feep-1L;
+  constexpr Wide kLow = 0x1.a39ef35793c76p-33L;
+  constexpr Wide kShort = 0x1.62e4p-1L;
+  return by_type<std::array<Wide, 2>>(like, {kShort, kLn2 - kShort}, {kHigh, kLow});
+}
+
+Value* subtract_ln2s(const MathBuilder& m, Value* x, Value* count) {
+  for (const Wide part : split_ln2(x)) x = m.fma(count, m.real(x, -part), x);
+  return x;
+}
+
+// AVX-512: tables in registers, and instructions that take floats apart and scale them, special values included
+
+constexpr int kTableSize = 16;
+using Table = std::array<Wide, kTableSize>;
+
+/// By the low four bits of `index`.
+Value* look_up(const MathBuilder& m, const Table& table, Value* index) {
+  llvm::Type* element = m.width(index) == 64 ? m.ir.getDoubleTy() : m.ir.getFloatTy();
+  llvm::SmallVector<llvm::Constant*> entries;
+  for (const Wide entry : table) entries.push_back(llvm::ConstantFP::get(element, static_cast<double>(entry)));
+  if (element->isFloatTy()) {
+    return m.ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_sf_512, {llvm::ConstantVector::get(entries), index});
+  }
+  const llvm::ArrayRef<llvm::Constant*> all = entries;
+  return m.ir.CreateIntrinsic(
+      llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
+      {llvm::ConstantVector::get(all.take_front(8)), index, llvm::ConstantVector::get(all.take_back(8))});
+}
+
+Value* unmasked(const MathBuilder& m, llvm::Intrinsic::ID for_float, llvm::Intrinsic::ID for_double, Values operands) {
+  constexpr int kCurrentRounding = 4;
+  Value* x = operands[0];
+  llvm::SmallVector<Value*> all(operands);
+  all.append({m.real(x, 0), m.ir.getInt(llvm::APInt::getAllOnes(512 / m.width(x))), m.ir.getInt32(kCurrentRounding)});
+  return m.ir.CreateIntrinsic(by_type(x, for_float, for_double), all);
+}
+
+/// exp x = 2^floor(n) * 2^(n - floor(n)) * exp r, with n in sixteenths.
+Value* exp_by_table(const MathBuilder& m, Value* x) {
+  Table powers;
+  for (int i = 0; i < kTableSize; ++i) powers[i] = std::exp2(Wide(i) / kTableSize);
+  constexpr Wide kRadius = kLn2 / (2 * kTableSize);
+
+  // No upper bound is needed: a polynomial of even degree stays positive however wrong `r` gets, and scaling gives
+  // infinity. The cubic for floats does not, so they have one.
+  x = m.at_least(x, -1000);
+  if (!m.is_double(x)) x = m.at_most(x, 1000);
+  const Rounded n = round_product(m, x, 1 / kLn2, 1.0L / kTableSize);
+  Value* r = subtract_ln2s(m, x, n.value);
+  Value* power = look_up(m, powers, n.bits);
+  Value* slope = m.fma(polynomial(m, r, fit(exp_tail, -kRadius, kRadius, by_type(x, 2, 5))), r, m.real(x, 1));
+  Value* y = m.fma(m.ir.CreateFMul(power, r), slope, power);
+  return unmasked(m, llvm::Intrinsic::x86_avx512_mask_scalef_ps_512, llvm::Intrinsic::x86_avx512_mask_scalef_pd_512,
+                  {y, n.value});
+}
+
+/// A mantissa in [0.75, 1.5), times this and rounded, takes 16 values, one of which stands for exactly 1.
+constexpr int kLogSteps = 20;
+
+struct LogTables {
+  Table inverses;
+  Table logs;
+};
+
+/// Each inverse is moved up by a few ulps, to where its logarithm is all but exact in `T` (Gal's method).
+template <class T>
+const LogTables& log_tables() {
+  static const LogTables tables = [] {
+    LogTables made;
+    for (int step = kLogSteps * 3 / 4; step <= kLogSteps * 3 / 2; ++step) {
+      for (T inverse = T(kLogSteps) / T(step);; inverse = std::nextafter(inverse, T(2))) {
+        const Wide log = std::log(1 / Wide(inverse));
+        made.inverses[step % kTableSize] = inverse;
+        made.logs[step % kTableSize] = log;
+        if (std::abs(log - T(log)) <= std::abs(log) * std::numeric_limits<T>::epsilon() / 32) break;
+      }
+    }
+    return made;
+  }();
+  return tables;
+}
+
+/// log x = exponent * ln 2 + log c + log(mantissa / c), with c from a table.
+Value* log_by_table(const MathBuilder& m, Value* x) {
+  constexpr int kAroundOneAndNanIfNegative = 0b1111;
+  constexpr Wide kRadius = 1.0L / 30;
+  const LogTables& tables = m.is_double(x) ? log_tables<double>() : log_tables<float>();
+  const auto exponent_of = [&](Value* y) {
+    return unmasked(m, llvm::Intrinsic::x86_avx512_mask_getexp_ps_512, llvm::Intrinsic::x86_avx512_mask_getexp_pd_512, {y});
+  };
+
+  Value* mantissa = unmasked(m, llvm::Intrinsic::x86_avx512_mask_getmant_ps_512,
+                             llvm::Intrinsic::x86_avx512_mask_getmant_pd_512, {x, m.ir.getInt32(kAroundOneAndNanIfNegative)});
+  Value* exponent = m.ir.CreateFSub(exponent_of(x), exponent_of(mantissa));
+  Value* index = round_product(m, mantissa, kLogSteps).bits;
+  Value* r = m.fma(mantissa, look_up(m, tables.inverses, index), m.real(x, -1));
+  Value* tail = polynomial(m, r, fit(log_tail, -kRadius, kRadius, by_type(x, 4, 8)));
+  Value* log = m.ir.CreateFAdd(look_up(m, tables.logs, index), m.fma(m.ir.CreateFMul(r, r), tail, r));
+  return m.fma(exponent, m.real(x, kLn2), log);
+}
+
+// Every target
+
+/// exp x = 2^n exp r. The power is applied in two halves, so that the result can overflow or be denormal.
+Value* exp_by_series(const MathBuilder& m, Value* x) {
+  const Wide bound = by_type(x, 110, 750);
+  x = m.at_most(m.at_least(x, -bound), bound);
+  const Rounded n = round_product(m, x, 1 / kLn2, 1, 2 * m.exponent_bias(x));
+  Value* r = subtract_ln2s(m, x, n.value);
+  Value* tail = polynomial(m, r, fit(exp_tail, -kLn2 / 2, kLn2 / 2, by_type(r, 5, 10)));
+  Value* y = m.fma(m.fma(tail, r, m.real(x, 1)), r, m.real(x, 1));
+  Value* half = m.ir.CreateShl(m.ir.CreateLShr(n.bits, 1), m.fraction_bits(x));
+  Value* other_half = m.ir.CreateSub(m.ir.CreateShl(n.bits, m.fraction_bits(x)), half);
+  return m.ir.CreateFMul(m.ir.CreateFMul(y, m.from_bits(half)), m.from_bits(other_half));
+}
+
+/// log x = k ln 2 + log(1 + f), with 1 + f near 1, and log(1 + f) = 2 atanh s for s = f / (2 + f).
+Value* log_by_series(const MathBuilder& m, Value* x) {
+  llvm::IRBuilder<>& ir = m.ir;
+  constexpr Wide kRoot2 = std::numbers::sqrt2_v<Wide>;
+  constexpr Wide kLargestS = (kRoot2 - 1) / (kRoot2 + 1);
+  const int fraction = m.fraction_bits(x);
+  const Wide unit = std::ldexp(1.0L, fraction);
+
+  Value* denormal = ir.CreateFCmpOLT(x, m.real(x, std::ldexp(1.0L, 1 - m.exponent_bias(x))));
+  Value* normal = ir.CreateSelect(denormal, ir.CreateFMul(x, m.real(x, unit)), x);
+  // The sum carries into the exponent from a mantissa of root 2 on.
+  Value* lowest = m.to_bits(m.real(x, kRoot2 / 2));
+  Value* bits = ir.CreateAdd(m.to_bits(normal), ir.CreateSub(m.to_bits(m.real(x, 1)), lowest));
+  Value* mantissa = m.from_bits(ir.CreateAdd(ir.CreateAnd(bits, (uint64_t{1} << fraction) - 1), lowest));
+  Value* biased = m.from_bits(ir.CreateOr(ir.CreateLShr(bits, fraction), m.to_bits(m.real(x, unit))));
+  const Wide bias = unit + m.exponent_bias(x);
+  Value* k = ir.CreateFSub(biased, ir.CreateSelect(denormal, m.real(x, bias + fraction), m.real(x, bias)));
+
+  Value* f = ir.CreateFSub(mantissa, m.real(x, 1));
+  Value* s = ir.CreateFDiv(f, ir.CreateFAdd(mantissa, m.real(x, 1)));
+  Value* z = ir.CreateFMul(s, s);
+  Value* tail = polynomial(m, z, fit(atanh_tail, 0, kLargestS * kLargestS, by_type(x, 3, 7)));
+  Value* log = m.fma(s, m.fma(z, tail, ir.CreateFNeg(f)), f);  // 2 s is f - s f.
+  const auto [high, low] = split_ln2(x);
+  log = m.fma(k, m.real(x, high), m.fma(k, m.real(x, low), log));
+
+  log = ir.CreateSelect(ir.CreateFCmpOLT(x, m.real(x, kInfinity)), log, x);
+  log = ir.CreateSelect(m.is_zero(x), m.real(x, -kInfinity), log);
+  return ir.CreateSelect(m.is_negative(x), llvm::ConstantFP::getNaN(x->getType()), log);
+}
+
+Value* exp(const MathBuilder& m, Value* x) {
+  if (m.target.isa != Isa::Avx512) return exp_by_series(m, x);
+  return m.per_register(x, [&](Values piece) { return exp_by_table(m, piece[0]); });
+}
+
+Value* log(const MathBuilder& m, Value* x) {
+  if (m.target.isa != Isa::Avx512) return log_by_series(m, x);
+  return m.per_register(x, [&](Values piece) { return log_by_table(m, piece[0]); });
+}
+
+/// exp x - 1 = (2^n - 1) + 2^n (exp r - 1), for an x whose 2^n is normal.
+Value* bounded_expm1(const MathBuilder& m, Value* x) {
+  llvm::IRBuilder<>& ir = m.ir;
+  const Rounded n = round_product(m, x, 1 / kLn2, 1, m.exponent_bias(x));
+  const auto [high, low] = split_ln2(x);
+  Value* r_high = m.fma(n.value, m.real(x, -high), x);
+  Value* r_low = ir.CreateFMul(n.value, m.real(x, -low));
+  Value* r = ir.CreateFAdd(r_high, r_low);
+  Value* tail = polynomial(m, r, fit(exp_tail, -kLn2 / 2, kLn2 / 2, by_type(r, 6, 11)));
+  Value* power = m.from_bits(ir.CreateShl(n.bits, m.fraction_bits(x)));
+  Value* leading = m.fma(power, r_high, ir.CreateFSub(power, m.real(x, 1)));
+  return m.fma(power, m.fma(ir.CreateFMul(r, r), tail, r_low), leading);
+}
+
+Value* expm1(const MathBuilder& m, Value* x) {
+  const Wide bound = by_type(x, 88, 709);
+  Value* y = m.copysign(bounded_expm1(m, m.at_least(x, -50)), x);
+  return m.patch(y, m.ir.CreateFCmpOGT(x, m.real(x, bound)), [&] { return exp(m, x); });
+}
+
+/// tanh x = t / (t + 2) for t = expm1(2 x).
+Value* tanh(const MathBuilder& m, Value* x) {
+  Value* magnitude = m.at_most(m.abs(x), 20);
+  Value* t = bounded_expm1(m, m.ir.CreateFAdd(magnitude, magnitude));
+  return m.copysign(m.ir.CreateFDiv(t, m.ir.CreateFAdd(t, m.real(x, 2))), x);
+}
+
+/// The logarithm of the rounded 1 + x, plus the first-order effect of that rounding.
+Value* log1p(const MathBuilder& m, Value* x) {
+  llvm::IRBuilder<>& ir = m.ir;
+  Value* sum = ir.CreateFAdd(x, m.real(x, 1));
+  Value* effect = ir.CreateFDiv(ir.CreateFSub(x, ir.CreateFSub(sum, m.real(x, 1))), sum);
+  effect = ir.CreateSelect(ir.CreateFCmpORD(effect, effect), effect, m.real(x, 0));  // NaN at -1 and infinity.
+  return m.copysign(ir.CreateFAdd(log(m, sum), effect), x);
+}
+
+// Libraries
+
+Value* call_library(const MathBuilder& m, ScalarOp op, Values operands) {
+  const std::string_view name = info(op).name;
+  if (m.target.isa == Isa::Portable) return m.call_libm(name, operands);
+  const char* isa = m.target.isa == Isa::Avx512 ? "avx512f" : m.target.isa == Isa::Avx2 ? "avx2" : "advsimd";
+  const std::string symbol =
+      fmt::format("Sleef_{}{}{}_{}{}", name, by_type(operands[0], 'f', 'd'),
+                  8 * m.target.vector_bytes / m.width(operands[0]), op == ScalarOp::Hypot ? "u05" : "u10", isa);
+  return m.per_register(operands, [&](Values pieces) { return m.call(symbol, pieces); });
+}
+
+/// For functions that overflow too early in SLEEF: libm takes the magnitudes past `bound`.
+Value* call_library_up_to(const MathBuilder& m, ScalarOp op, Value* x, Wide bound) {
+  Value* y = call_library(m, op, x);
+  if (m.target.isa == Isa::Portable) return y;
+  return m.patch(y, m.ir.CreateFCmpOGT(m.abs(x), m.real(x, bound)), [&] { return m.call_libm(info(op).name, x); });
+}
+
+/// x = n pi / 2 + r, and the quadrant n picks the sine or cosine of r, and the sign. Needs a true `fma`.
+Value* sin_or_cos(const MathBuilder& m, ScalarOp op, Value* x) {
+  llvm::IRBuilder<>& ir = m.ir;
+  using Parts = std::array<Wide, 3>;
+  const Parts half_pi = by_type(x, Parts{0x1.921fb6p0L, -0x1.777a5cp-25L, -0x1.ee59dap-50L},
+                                Parts{0x1.921fb54442d18p0L, 0x1.1a62633145c07p-54L, -0x1.f1976b7ed8fbcp-110L});
+  constexpr Wide kLargestSquare = 1.01L * kPi * kPi / 16;
+  const Wide bound = by_type(x, 0x1p15L, 0x1p30L);
+
+  Value* magnitude = m.abs(x);
+  const Rounded n = round_product(m, magnitude, 2 / kPi, 1, op == ScalarOp::Cos ? 1 : 0);
+  Value* exact = m.fma(n.value, m.real(x, -half_pi[0]), magnitude);
+  Value* r = m.fma(n.value, m.real(x, -half_pi[1]), exact);
+  Value* r_low = m.fma(n.value, m.real(x, -half_pi[1]), ir.CreateFSub(exact, r));
+  r_low = m.fma(n.value, m.real(x, -half_pi[2]), r_low);
+
+  Value* z = ir.CreateFMul(r, r);
+  Value* sine = polynomial(m, z, fit(sin_tail, 0, kLargestSquare, by_type(x, 4, 7)));
+  sine = ir.CreateFAdd(r, m.fma(ir.CreateFMul(r, z), sine, r_low));
+  Value* cosine = polynomial(m, z, fit(cos_tail, 0, kLargestSquare, by_type(x, 4, 7)));
+  cosine = m.fma(z, cosine, m.real(x, 1));
+
+  const int top = m.width(x) - 1;
+  Value* y = ir.CreateSelect(ir.CreateIsNeg(ir.CreateShl(n.bits, top)), cosine, sine);
+  Value* sign = ir.CreateShl(n.bits, top - 1);
+  if (op == ScalarOp::Sin) sign = ir.CreateXor(sign, m.to_bits(x));
+  y = m.from_bits(ir.CreateXor(m.to_bits(y), ir.CreateAnd(sign, uint64_t{1} << top)));
+  return m.patch(y, ir.CreateFCmpOGT(magnitude, m.real(x, bound)), [&] { return call_library(m, op, x); });
+}
+
+}  // namespace
+
+Value* emit_function(const MathBuilder& math, ScalarOp op, Values operands) {
+  Value* x = operands[0];
+  switch (op) {
+    case ScalarOp::Exp: return exp(math, x);
+    case ScalarOp::Log: return log(math, x);
+    case ScalarOp::Expm1: return expm1(math, x);
+    case ScalarOp::Log1p: return log1p(math, x);
+    case ScalarOp::Tanh: return tanh(math, x);
+    case ScalarOp::Sin:
+    case ScalarOp::Cos: return math.has_fma() ? sin_or_cos(math, op, x) : call_library(math, op, x);
+    case ScalarOp::Sinh:
+    case ScalarOp::Cosh: return call_library_up_to(math, op, x, by_type(x, 88, 709));
+    case ScalarOp::Asinh:
+    case ScalarOp::Acosh: return call_library_up_to(math, op, x, by_type(x, 1e18, 1e150));
+    default: return call_library(math, op, operands);
+  }
+}
+
+}  // namespace tempe::compiler
