@@ -24,7 +24,8 @@ struct Operand {
     packed = Buffer::allocate(rows * columns * int64_t{sizeof(T)});
     T* to = reinterpret_cast<T*>(packed->data());
     for (int64_t i = 0; i < rows; ++i) {
-      for (int64_t j = 0; j < columns; ++j) to[i * columns + j] = data[i * matrix.row_stride + j * matrix.column_stride];
+      for (int64_t j = 0; j < columns; ++j)
+        to[i * columns + j] = data[i * matrix.row_stride + j * matrix.column_stride];
     }
     data = to;
     transpose = CblasNoTrans;
@@ -64,7 +65,8 @@ void with_routine(DType type, auto for_float, auto for_double, auto f) {
 
 }  // namespace
 
-void gemm(DType type, int64_t m, int64_t n, int64_t k, MatrixRef a, MatrixRef b, MatrixRef c, bool accumulate) {
+void gemm(DType type, int64_t m, int64_t n, int64_t k, MatrixRef a, MatrixRef b, MatrixRef c,
+          bool accumulate) {
   if (m == 0 || n == 0) return;
   with_routine(type, cblas_sgemm, cblas_dgemm, [&]<class T>(T, auto routine) {
     const Operand<T> left(a, m, k);

@@ -6,8 +6,9 @@ extern "C" {
 
 const char* __real_getenv(const char* name);
 
-/// The linker sends every `getenv` in the core library here. OpenBLAS reads its variables while the library loads, and
-/// would start its threads then; those that the user has set are meant for another copy, such as NumPy's.
+/// The linker sends every `getenv` in the core library here. OpenBLAS reads its variables while the library
+/// loads, and would start its threads then; those that the user has set are meant for another copy, such as
+/// NumPy's.
 const char* __wrap_getenv(const char* name) {
   const std::string_view variable = name;
   if (variable == "OPENBLAS_NUM_THREADS") return "1";

@@ -38,7 +38,8 @@ uint64_t find_build_id() {
       [](dl_phdr_info* library, size_t, void* found) {
         const uintptr_t here = reinterpret_cast<uintptr_t>(&find_build_id) - library->dlpi_addr;
         const std::span segments(library->dlpi_phdr, library->dlpi_phnum);
-        if (std::ranges::none_of(segments, [&](const auto& s) { return here - s.p_vaddr < s.p_memsz; })) return 0;
+        if (std::ranges::none_of(segments, [&](const auto& s) { return here - s.p_vaddr < s.p_memsz; }))
+          return 0;
         for (const auto& segment : segments) {
           if (segment.p_type != PT_NOTE) continue;
           const auto* notes = reinterpret_cast<const char*>(library->dlpi_addr + segment.p_vaddr);
@@ -70,7 +71,8 @@ void make_private_folders(const fs::path& folder) {
 /// It ends each file. It covers the name too, so one entry cannot pass for another.
 constexpr size_t kChecksumBytes = sizeof(uint64_t);
 std::string checksum(const std::string& name, std::string_view object) {
-  const uint64_t hash = XXH3_64bits_withSeed(object.data(), object.size(), XXH3_64bits(name.data(), name.size()));
+  const uint64_t hash =
+      XXH3_64bits_withSeed(object.data(), object.size(), XXH3_64bits(name.data(), name.size()));
   return {reinterpret_cast<const char*>(&hash), kChecksumBytes};
 }
 
@@ -82,7 +84,8 @@ void evict(const fs::path& folder) {
   };
   std::vector<File> files;
   std::error_code error;
-  for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator(); it.increment(error)) {
+  for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
+       it.increment(error)) {
     struct stat status{};
     if (lstat(it->path().c_str(), &status) != 0) continue;
     files.push_back({std::max(status.st_atime, status.st_mtime), round_up(status.st_size, 4096), it->path()});

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-/// Object files under `$XDG_CACHE_HOME/tempe/kernels`, shared by the user's processes. Whatever goes wrong with a
-/// file counts as a miss.
+/// Object files under `$XDG_CACHE_HOME/tempe/kernels`, shared by the user's processes. Whatever goes wrong
+/// with a file counts as a miss.
 namespace tempe::jit {
 
 /// The files that were used longest ago go once the folder takes more than this.

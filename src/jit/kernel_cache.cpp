@@ -45,7 +45,8 @@ std::atomic<int64_t> read_from_disk = 0;
 
 }  // namespace
 
-std::shared_ptr<const Kernel> find_kernel(const std::string& key, const std::function<std::string()>& compile) {
+std::shared_ptr<const Kernel> find_kernel(const std::string& key,
+                                          const std::function<std::string()>& compile) {
   static auto* const loaded = new LoadedKernels;
   const std::string name = entry_name(key);
   if (auto kernel = loaded->find(name)) return kernel;

@@ -22,10 +22,11 @@ class Kernel {
   Function function_ = nullptr;
 };
 
-/// The kernel for `key`: from memory, else from the cache on disk, else from the object file that `compile` returns.
-/// The key must fix the code, given this build; so it includes the CPU. Safe from several threads and processes.
-/// A cache that is corrupt, full or read-only only costs time.
-std::shared_ptr<const Kernel> find_kernel(const std::string& key, const std::function<std::string()>& compile);
+/// The kernel for `key`: from memory, else from the cache on disk, else from the object file that `compile`
+/// returns. The key must fix the code, given this build; so it includes the CPU. Safe from several threads
+/// and processes. A cache that is corrupt, full or read-only only costs time.
+std::shared_ptr<const Kernel> find_kernel(const std::string& key,
+                                          const std::function<std::string()>& compile);
 
 struct KernelCounts {
   int64_t compiled = 0;

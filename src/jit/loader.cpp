@@ -1,6 +1,7 @@
 #include "jit/loader.h"
 
 #include <dlfcn.h>
+#include <llvm/ADT/StringMap.h>
 #include <llvm/ExecutionEngine/JITSymbol.h>
 #include <llvm/ExecutionEngine/RuntimeDyld.h>
 #include <llvm/Object/ObjectFile.h>
@@ -90,7 +91,8 @@ class LoadedKernel final : public Kernel {
     memory_ = llvm::sys::OwningMemoryBlock(
         Memory::allocateMappedMemory(bytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
     if (error) {
-      fail(ErrorKind::Memory, "cannot allocate {} for machine code", format_bytes(static_cast<double>(bytes)));
+      fail(ErrorKind::Memory, "cannot allocate {} for machine code",
+           format_bytes(static_cast<double>(bytes)));
     }
 
     Sections sections(memory_.getMemoryBlock());

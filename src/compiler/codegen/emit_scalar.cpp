@@ -18,7 +18,8 @@ namespace intrinsic = llvm::Intrinsic;
 Value* float_to_integer(const MathBuilder& m, Value* x, llvm::Type* type, bool is_signed) {
   llvm::IRBuilder<>& ir = m.ir;
   if (m.target.isa == Isa::Neon) {
-    return ir.CreateIntrinsic(is_signed ? intrinsic::fptosi_sat : intrinsic::fptoui_sat, {type, x->getType()}, {x});
+    return ir.CreateIntrinsic(is_signed ? intrinsic::fptosi_sat : intrinsic::fptoui_sat, {type, x->getType()},
+                              {x});
   }
   const unsigned bits = type->getScalarSizeInBits();
   const long double limit = std::ldexp(1.0L, static_cast<int>(is_signed ? bits - 1 : bits));
@@ -26,7 +27,8 @@ Value* float_to_integer(const MathBuilder& m, Value* x, llvm::Type* type, bool i
   Value* fits = ir.CreateFCmpOLT(bounded, m.real(x, limit));
   bounded = ir.CreateSelect(fits, bounded, m.real(x, 0));
   Value* y = is_signed ? ir.CreateFPToSI(bounded, type) : ir.CreateFPToUI(bounded, type);
-  const llvm::APInt largest = is_signed ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits);
+  const llvm::APInt largest =
+      is_signed ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits);
   return ir.CreateSelect(ir.CreateFCmpOGE(x, m.real(x, limit)), llvm::ConstantInt::get(type, largest), y);
 }
 
@@ -35,7 +37,8 @@ Value* cast(const MathBuilder& m, Value* x, DType from, DType to) {
   llvm::Type* type = x->getType()->getWithNewType(register_type(ir.getContext(), to));
   if (from == to) return x;
   if (to == DType::Bool) return is_float(from) ? ir.CreateFCmpUNE(x, m.real(x, 0)) : ir.CreateIsNotNull(x);
-  if (is_float(from)) return is_float(to) ? ir.CreateFPCast(x, type) : float_to_integer(m, x, type, is_signed(to));
+  if (is_float(from))
+    return is_float(to) ? ir.CreateFPCast(x, type) : float_to_integer(m, x, type, is_signed(to));
   if (!is_float(to)) return ir.CreateIntCast(x, type, is_signed(from));
   if (from == DType::Bool) {
     return ir.CreateSelect(x, llvm::ConstantFP::get(type, 1.0), llvm::ConstantFP::get(type, 0.0));
@@ -45,8 +48,8 @@ Value* cast(const MathBuilder& m, Value* x, DType from, DType to) {
 
 // Floats
 
-/// The comparison passes on a NaN in `x` and is one instruction with its select. The test of `y` is then off the
-/// critical path of a reduction, whose accumulator is `x`.
+/// The comparison passes on a NaN in `x` and is one instruction with its select. The test of `y` is then off
+/// the critical path of a reduction, whose accumulator is `x`.
 Value* float_extreme(const MathBuilder& m, bool maximum, Value* x, Value* y) {
   llvm::IRBuilder<>& ir = m.ir;
   if (m.target.isa == Isa::Neon) return maximum ? ir.CreateMaximum(x, y) : ir.CreateMinimum(x, y);
@@ -54,7 +57,8 @@ Value* float_extreme(const MathBuilder& m, bool maximum, Value* x, Value* y) {
   return ir.CreateSelect(ir.CreateFCmpORD(y, y), extreme, y);
 }
 
-/// C's `fmod`. While the quotient's whole part is exact, so is one `fma`, though the quotient may have been rounded up.
+/// C's `fmod`. While the quotient's whole part is exact, so is one `fma`, though the quotient may have been
+/// rounded up.
 Value* float_remainder(const MathBuilder& m, Value* x, Value* y) {
   llvm::IRBuilder<>& ir = m.ir;
   const auto by_libm = [&] { return m.call_libm("fmod", {x, y}); };
@@ -73,7 +77,8 @@ Value* float_remainder(const MathBuilder& m, Value* x, Value* y) {
 Value* float_floored(const MathBuilder& m, ScalarOp op, Value* x, Value* y) {
   llvm::IRBuilder<>& ir = m.ir;
   Value* rest = float_remainder(m, x, y);
-  Value* wraps = ir.CreateAnd(ir.CreateFCmpONE(rest, m.real(x, 0)), ir.CreateXor(m.is_negative(rest), m.is_negative(y)));
+  Value* wraps =
+      ir.CreateAnd(ir.CreateFCmpONE(rest, m.real(x, 0)), ir.CreateXor(m.is_negative(rest), m.is_negative(y)));
   if (op == ScalarOp::Mod) return m.copysign(ir.CreateSelect(wraps, ir.CreateFAdd(rest, y), rest), y);
 
   Value* near = ir.CreateFDiv(ir.CreateFSub(x, rest), y);
@@ -126,18 +131,21 @@ Value* emit_float(const MathBuilder& m, ScalarOp op, Values operands) {
 
 // Integers and bool
 
-/// The truncated quotient, for a divisor that is neither 0 nor, if signed, -1. No CPU divides vectors of integers,
-/// but a quotient of floats has the right whole part as long as they hold the dividend exactly.
+/// The truncated quotient, for a divisor that is neither 0 nor, if signed, -1. No CPU divides vectors of
+/// integers, but a quotient of floats has the right whole part as long as they hold the dividend exactly.
 Value* safe_quotient(const MathBuilder& m, Value* x, Value* y, bool is_signed) {
   llvm::IRBuilder<>& ir = m.ir;
   const auto by_lane = [&] { return is_signed ? ir.CreateSDiv(x, y) : ir.CreateUDiv(x, y); };
   const bool converts_64_bits = m.target.isa == Isa::Avx512;
-  if (!x->getType()->isVectorTy() || llvm::isa<llvm::Constant>(y) || (m.width(x) == 64 && !converts_64_bits)) {
+  if (!x->getType()->isVectorTy() || llvm::isa<llvm::Constant>(y) ||
+      (m.width(x) == 64 && !converts_64_bits)) {
     return by_lane();
   }
 
   llvm::Type* real = x->getType()->getWithNewType(m.width(x) <= 16 ? ir.getFloatTy() : ir.getDoubleTy());
-  const auto to_real = [&](Value* v) { return is_signed ? ir.CreateSIToFP(v, real) : ir.CreateUIToFP(v, real); };
+  const auto to_real = [&](Value* v) {
+    return is_signed ? ir.CreateSIToFP(v, real) : ir.CreateUIToFP(v, real);
+  };
   Value* dividend = to_real(x);
   Value* ratio = ir.CreateFDiv(dividend, to_real(y));
   Value* quotient = is_signed ? ir.CreateFPToSI(ratio, x->getType()) : ir.CreateFPToUI(ratio, x->getType());
@@ -189,7 +197,8 @@ Value* integer_power(const MathBuilder& m, Value* x, Value* y, bool is_signed) {
   llvm::PHINode* base = carried(x);
   llvm::PHINode* exponent = carried(y);
   llvm::PHINode* partial = carried(one);
-  Value* result = ir.CreateSelect(ir.CreateIsNull(ir.CreateAnd(exponent, 1)), partial, ir.CreateMul(partial, base));
+  Value* result =
+      ir.CreateSelect(ir.CreateIsNull(ir.CreateAnd(exponent, 1)), partial, ir.CreateMul(partial, base));
   Value* left = ir.CreateLShr(exponent, 1);
   base->addIncoming(ir.CreateMul(base, base), loop);
   exponent->addIncoming(left, loop);
@@ -203,7 +212,8 @@ Value* integer_power(const MathBuilder& m, Value* x, Value* y, bool is_signed) {
 Value* shift(const MathBuilder& m, ScalarOp op, Value* x, Value* count, bool is_signed) {
   llvm::IRBuilder<>& ir = m.ir;
   Value* most = m.integer(x, m.width(x) - 1);
-  if (op == ScalarOp::Shr && is_signed) return ir.CreateAShr(x, ir.CreateBinaryIntrinsic(intrinsic::umin, count, most));
+  if (op == ScalarOp::Shr && is_signed)
+    return ir.CreateAShr(x, ir.CreateBinaryIntrinsic(intrinsic::umin, count, most));
   Value* shifted = op == ScalarOp::Shl ? ir.CreateShl(x, count) : ir.CreateLShr(x, count);
   return ir.CreateSelect(ir.CreateICmpULE(count, most), shifted, m.integer(x, 0));
 }
@@ -216,8 +226,8 @@ Value* mix(const MathBuilder& m, Value* x) {
   return ir.CreateXor(x, ir.CreateLShr(x, 31));
 }
 
-/// The key goes in twice, so that the streams of two keys are not one stream at two offsets. It is mixed first, outside
-/// the loop, since users pick keys such as 1, 2 and 3.
+/// The key goes in twice, so that the streams of two keys are not one stream at two offsets. It is mixed
+/// first, outside the loop, since users pick keys such as 1, 2 and 3.
 Value* random_bits(const MathBuilder& m, Value* counter, Value* key) {
   llvm::IRBuilder<>& ir = m.ir;
   expect(m.width(counter) == 64, "a counter of 64 bits");

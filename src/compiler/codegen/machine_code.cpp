@@ -37,7 +37,8 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
 /// Making one takes longer than compiling a small kernel, and threads cannot share it.
 llvm::TargetMachine& machine_for(const Target& target) {
   thread_local std::unique_ptr<llvm::TargetMachine> machine;
-  if (!machine || machine->getTargetCPU() != target.cpu || machine->getTargetFeatureString() != target.features) {
+  if (!machine || machine->getTargetCPU() != target.cpu ||
+      machine->getTargetFeatureString() != target.features) {
     machine = make_machine(target);
   }
   return *machine;

@@ -46,7 +46,8 @@ Value* MathBuilder::per_register(Values operands, llvm::function_ref<Value*(Valu
 
 Value* MathBuilder::call(const llvm::Twine& name, Values operands) const {
   llvm::Type* type = operands[0]->getType();
-  auto* signature = llvm::FunctionType::get(type, llvm::SmallVector<llvm::Type*>(operands.size(), type), false);
+  auto* signature =
+      llvm::FunctionType::get(type, llvm::SmallVector<llvm::Type*>(operands.size(), type), false);
   llvm::Module* module = ir.GetInsertBlock()->getModule();
   llvm::CallInst* result = ir.CreateCall(module->getOrInsertFunction(name.str(), signature), operands);
   result->setDoesNotThrow();

@@ -9,7 +9,8 @@ namespace tempe::compiler {
 
 using Values = llvm::ArrayRef<llvm::Value*>;
 
-/// An IR builder with what mathematical functions are made of. Values are scalars or vectors, and keep their length.
+/// An IR builder with what mathematical functions are made of. Values are scalars or vectors, and keep their
+/// length.
 class MathBuilder {
  public:
   using Value = llvm::Value;
@@ -52,9 +53,12 @@ class MathBuilder {
     return ir.CreateSelect(ir.CreateFCmpOLT(real(x, bound), x), real(x, bound), x);
   }
 
-  Value* to_bits(Value* x) const { return ir.CreateBitCast(x, x->getType()->getWithNewType(ir.getIntNTy(width(x)))); }
+  Value* to_bits(Value* x) const {
+    return ir.CreateBitCast(x, x->getType()->getWithNewType(ir.getIntNTy(width(x))));
+  }
   Value* from_bits(Value* bits) const {
-    return ir.CreateBitCast(bits, bits->getType()->getWithNewType(width(bits) == 64 ? ir.getDoubleTy() : ir.getFloatTy()));
+    return ir.CreateBitCast(
+        bits, bits->getType()->getWithNewType(width(bits) == 64 ? ir.getDoubleTy() : ir.getFloatTy()));
   }
 
   /// Whether the condition holds in some lane.
@@ -69,7 +73,8 @@ class MathBuilder {
   /// Calls an external function whose operands and result all have one type.
   Value* call(const llvm::Twine& name, Values operands) const;
 
-  /// `usual`, but in the lanes where `rare` holds, the value that `fallback` emits. That runs only if there is one.
+  /// `usual`, but in the lanes where `rare` holds, the value that `fallback` emits. That runs only if there
+  /// is one.
   Value* patch(Value* usual, Value* rare, llvm::function_ref<Value*()> fallback) const;
 
   /// A new block, after the current one.

@@ -27,13 +27,14 @@ T by_type(Value* x, T for_float, T for_double) {
 
 // Polynomials
 
-/// The coefficients, lowest first, of the polynomial with `count` of them that meets a power series at the Chebyshev
-/// nodes of [low, high]. Its error is within a small factor of the least possible.
+/// The coefficients, lowest first, of the polynomial with `count` of them that meets a power series at the
+/// Chebyshev nodes of [low, high]. Its error is within a small factor of the least possible.
 std::vector<Wide> fit(Wide (*term)(int), Wide low, Wide high, int count) {
   constexpr int kTerms = 20;
   std::vector<Wide> nodes(count);
   std::vector<Wide> c(count);
-  for (int i = 0; i < count; ++i) nodes[i] = std::lerp(low, high, (1 + std::cos(kPi * (i + 0.5L) / count)) / 2);
+  for (int i = 0; i < count; ++i)
+    nodes[i] = std::lerp(low, high, (1 + std::cos(kPi * (i + 0.5L) / count)) / 2);
   for (int k = kTerms - 1; k >= 0; --k) {
     const Wide coefficient = term(k);
     for (int i = 0; i < count; ++i) c[i] = c[i] * nodes[i] + coefficient;
@@ -52,9 +53,9 @@ Wide inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n;
 Wide alternating(int k) { return k % 2 == 0 ? -1 : 1; }
 
 /// The series of what is left of each function after its leading terms, which are added exactly.
-Wide exp_tail(int k) { return inverse_factorial(k + 2); }                       // (exp r - 1 - r) / r^2
-Wide log_tail(int k) { return alternating(k) / (k + 2); }                       // (log(1 + r) - r) / r^2
-Wide atanh_tail(int k) { return 2.0L / (2 * k + 3); }                           // 2 (atanh s - s) / s^3, in s^2
+Wide exp_tail(int k) { return inverse_factorial(k + 2); }  // (exp r - 1 - r) / r^2
+Wide log_tail(int k) { return alternating(k) / (k + 2); }  // (log(1 + r) - r) / r^2
+Wide atanh_tail(int k) { return 2.0L / (2 * k + 3); }      // 2 (atanh s - s) / s^3, in s^2
 Wide sin_tail(int k) { return alternating(k) * inverse_factorial(2 * k + 3); }  // (sin r - r) / r^3, in r^2
 Wide cos_tail(int k) { return alternating(k) * inverse_factorial(2 * k + 2); }  // (cos r - 1) / r^2, in r^2
 
@@ -91,7 +92,8 @@ Value* subtract_ln2s(const MathBuilder& m, Value* x, Value* count) {
   return x;
 }
 
-// AVX-512: tables in registers, and instructions that take floats apart and scale them, special values included
+// AVX-512: tables in registers, and instructions that take floats apart and scale them, special values
+// included
 
 constexpr int kTableSize = 16;
 using Table = std::array<Wide, kTableSize>;
@@ -100,9 +102,11 @@ using Table = std::array<Wide, kTableSize>;
 Value* look_up(const MathBuilder& m, const Table& table, Value* index) {
   llvm::Type* element = m.width(index) == 64 ? m.ir.getDoubleTy() : m.ir.getFloatTy();
   llvm::SmallVector<llvm::Constant*> entries;
-  for (const Wide entry : table) entries.push_back(llvm::ConstantFP::get(element, static_cast<double>(entry)));
+  for (const Wide entry : table)
+    entries.push_back(llvm::ConstantFP::get(element, static_cast<double>(entry)));
   if (element->isFloatTy()) {
-    return m.ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_sf_512, {llvm::ConstantVector::get(entries), index});
+    return m.ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_sf_512,
+                                {llvm::ConstantVector::get(entries), index});
   }
   const llvm::ArrayRef<llvm::Constant*> all = entries;
   return m.ir.CreateIntrinsic(
@@ -110,11 +114,13 @@ Value* look_up(const MathBuilder& m, const Table& table, Value* index) {
       {llvm::ConstantVector::get(all.take_front(8)), index, llvm::ConstantVector::get(all.take_back(8))});
 }
 
-Value* unmasked(const MathBuilder& m, llvm::Intrinsic::ID for_float, llvm::Intrinsic::ID for_double, Values operands) {
+Value* unmasked(const MathBuilder& m, llvm::Intrinsic::ID for_float, llvm::Intrinsic::ID for_double,
+                Values operands) {
   constexpr int kCurrentRounding = 4;
   Value* x = operands[0];
   llvm::SmallVector<Value*> all(operands);
-  all.append({m.real(x, 0), m.ir.getInt(llvm::APInt::getAllOnes(512 / m.width(x))), m.ir.getInt32(kCurrentRounding)});
+  all.append({m.real(x, 0), m.ir.getInt(llvm::APInt::getAllOnes(512 / m.width(x))),
+              m.ir.getInt32(kCurrentRounding)});
   return m.ir.CreateIntrinsic(by_type(x, for_float, for_double), all);
 }
 
@@ -124,8 +130,8 @@ Value* exp_by_table(const MathBuilder& m, Value* x) {
   for (int i = 0; i < kTableSize; ++i) powers[i] = std::exp2(Wide(i) / kTableSize);
   constexpr Wide kRadius = kLn2 / (2 * kTableSize);
 
-  // No upper bound is needed: a polynomial of even degree stays positive however wrong `r` gets, and scaling gives
-  // infinity. The cubic for floats does not, so they have one.
+  // No upper bound is needed: a polynomial of even degree stays positive however wrong `r` gets, and scaling
+  // gives infinity. The cubic for floats does not, so they have one.
   x = m.at_least(x, -1000);
   if (!m.is_double(x)) x = m.at_most(x, 1000);
   const Rounded n = round_product(m, x, 1 / kLn2, 1.0L / kTableSize);
@@ -133,8 +139,8 @@ Value* exp_by_table(const MathBuilder& m, Value* x) {
   Value* power = look_up(m, powers, n.bits);
   Value* slope = m.fma(polynomial(m, r, fit(exp_tail, -kRadius, kRadius, by_type(x, 2, 5))), r, m.real(x, 1));
   Value* y = m.fma(m.ir.CreateFMul(power, r), slope, power);
-  return unmasked(m, llvm::Intrinsic::x86_avx512_mask_scalef_ps_512, llvm::Intrinsic::x86_avx512_mask_scalef_pd_512,
-                  {y, n.value});
+  return unmasked(m, llvm::Intrinsic::x86_avx512_mask_scalef_ps_512,
+                  llvm::Intrinsic::x86_avx512_mask_scalef_pd_512, {y, n.value});
 }
 
 /// A mantissa in [0.75, 1.5), times this and rounded, takes 16 values, one of which stands for exactly 1.
@@ -169,11 +175,13 @@ Value* log_by_table(const MathBuilder& m, Value* x) {
   constexpr Wide kRadius = 1.0L / 30;
   const LogTables& tables = m.is_double(x) ? log_tables<double>() : log_tables<float>();
   const auto exponent_of = [&](Value* y) {
-    return unmasked(m, llvm::Intrinsic::x86_avx512_mask_getexp_ps_512, llvm::Intrinsic::x86_avx512_mask_getexp_pd_512, {y});
+    return unmasked(m, llvm::Intrinsic::x86_avx512_mask_getexp_ps_512,
+                    llvm::Intrinsic::x86_avx512_mask_getexp_pd_512, {y});
   };
 
   Value* mantissa = unmasked(m, llvm::Intrinsic::x86_avx512_mask_getmant_ps_512,
-                             llvm::Intrinsic::x86_avx512_mask_getmant_pd_512, {x, m.ir.getInt32(kAroundOneAndNanIfNegative)});
+                             llvm::Intrinsic::x86_avx512_mask_getmant_pd_512,
+                             {x, m.ir.getInt32(kAroundOneAndNanIfNegative)});
   Value* exponent = m.ir.CreateFSub(exponent_of(x), exponent_of(mantissa));
   Value* index = round_product(m, mantissa, kLogSteps).bits;
   Value* r = m.fma(mantissa, look_up(m, tables.inverses, index), m.real(x, -1));
@@ -270,7 +278,8 @@ Value* log1p(const MathBuilder& m, Value* x) {
   llvm::IRBuilder<>& ir = m.ir;
   Value* sum = ir.CreateFAdd(x, m.real(x, 1));
   Value* effect = ir.CreateFDiv(ir.CreateFSub(x, ir.CreateFSub(sum, m.real(x, 1))), sum);
-  effect = ir.CreateSelect(ir.CreateFCmpORD(effect, effect), effect, m.real(x, 0));  // NaN at -1 and infinity.
+  effect =
+      ir.CreateSelect(ir.CreateFCmpORD(effect, effect), effect, m.real(x, 0));  // NaN at -1 and infinity.
   return m.copysign(ir.CreateFAdd(log(m, sum), effect), x);
 }
 
@@ -280,9 +289,9 @@ Value* call_library(const MathBuilder& m, ScalarOp op, Values operands) {
   const std::string_view name = info(op).name;
   if (m.target.isa == Isa::Portable) return m.call_libm(name, operands);
   const char* isa = m.target.isa == Isa::Avx512 ? "avx512f" : m.target.isa == Isa::Avx2 ? "avx2" : "advsimd";
-  const std::string symbol =
-      fmt::format("Sleef_{}{}{}_{}{}", name, by_type(operands[0], 'f', 'd'),
-                  8 * m.target.vector_bytes / m.width(operands[0]), op == ScalarOp::Hypot ? "u05" : "u10", isa);
+  const std::string symbol = fmt::format("Sleef_{}{}{}_{}{}", name, by_type(operands[0], 'f', 'd'),
+                                         8 * m.target.vector_bytes / m.width(operands[0]),
+                                         op == ScalarOp::Hypot ? "u05" : "u10", isa);
   return m.per_register(operands, [&](Values pieces) { return m.call(symbol, pieces); });
 }
 
@@ -290,15 +299,17 @@ Value* call_library(const MathBuilder& m, ScalarOp op, Values operands) {
 Value* call_library_up_to(const MathBuilder& m, ScalarOp op, Value* x, Wide bound) {
   Value* y = call_library(m, op, x);
   if (m.target.isa == Isa::Portable) return y;
-  return m.patch(y, m.ir.CreateFCmpOGT(m.abs(x), m.real(x, bound)), [&] { return m.call_libm(info(op).name, x); });
+  return m.patch(y, m.ir.CreateFCmpOGT(m.abs(x), m.real(x, bound)),
+                 [&] { return m.call_libm(info(op).name, x); });
 }
 
 /// x = n pi / 2 + r, and the quadrant n picks the sine or cosine of r, and the sign. Needs a true `fma`.
 Value* sin_or_cos(const MathBuilder& m, ScalarOp op, Value* x) {
   llvm::IRBuilder<>& ir = m.ir;
   using Parts = std::array<Wide, 3>;
-  const Parts half_pi = by_type(x, Parts{0x1.921fb6p0L, -0x1.777a5cp-25L, -0x1.ee59dap-50L},
-                                Parts{0x1.921fb54442d18p0L, 0x1.1a62633145c07p-54L, -0x1.f1976b7ed8fbcp-110L});
+  const Parts half_pi =
+      by_type(x, Parts{0x1.921fb6p0L, -0x1.777a5cp-25L, -0x1.ee59dap-50L},
+              Parts{0x1.921fb54442d18p0L, 0x1.1a62633145c07p-54L, -0x1.f1976b7ed8fbcp-110L});
   constexpr Wide kLargestSquare = 1.01L * kPi * kPi / 16;
   const Wide bound = by_type(x, 0x1p15L, 0x1p30L);
 
