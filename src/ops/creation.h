@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ops/operand.h"
 
 /// Arrays made from a few numbers. They take no memory until they are stored.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ops/operand.h"
 
 /// Element-wise operations. Operands broadcast, and are promoted to one type.
@@ -11,6 +13,7 @@ Array negative(const Array& x);
 Array abs(const Array& x);
 Array sign(const Array& x);
 Array square(const Array& x);
+Array reciprocal(const Array& x);
 Array floor(const Array& x);
 Array ceil(const Array& x);
 Array trunc(const Array& x);
@@ -19,7 +22,6 @@ Array round_half_away(const Array& x);  ///< Halves go away from zero, as in C.
 Array bitwise_invert(const Array& x);
 
 // These give floats: see `float_type`.
-Array reciprocal(const Array& x);
 Array sqrt(const Array& x);
 Array exp(const Array& x);
 Array expm1(const Array& x);

@@ -25,6 +25,9 @@ Array expand_dims(const Array& x, const Axes& axes);
 Array squeeze(const Array& x, const OptionalAxes& axes = {});
 Array flip(const Array& x, const OptionalAxes& axes = {});
 
+/// The positions `range` along one axis, which must exist and hold them.
+Array slice_along(const Array& x, int axis, Range range);
+
 Array broadcast_to(const Array& x, const Shape& shape);
 std::vector<Array> broadcast_arrays(std::span<const Array> arrays);
 

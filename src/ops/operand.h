@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "array/array.h"
@@ -33,10 +32,7 @@ class Operand {
   DType type() const;
   const Shape& shape() const;
 
-  /// The value, if it is a bare number or a computed array of rank 0.
-  std::optional<Scalar> known() const;
-
-  /// False only for a bare integer outside the range of an integer type.
+  /// False only for a bare number outside the range of an integer type.
   bool fits(DType type) const;
 
   /// Converts it. Raises an error if it does not fit.

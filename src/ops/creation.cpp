@@ -1,0 +1,96 @@
+#include "ops/creation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "array/primitives.h"
+#include "base/error.h"
+#include "ops/elementwise.h"
+#include "ops/linalg.h"
+#include "ops/manipulation.h"
+
+namespace tempe::ops {
+namespace {
+
+/// Compares each element's column with the column of the diagonal in its row.
+Array against_diagonal(Array (*compare)(const Operand&, const Operand&), int64_t rows, int64_t columns,
+                       int64_t offset) {
+  check_shape({rows, columns});
+  return compare(arange(columns), reshape(arange(rows), {rows, 1}) + std::clamp(offset, -rows, columns));
+}
+
+Array triangle(Array (*compare)(const Operand&, const Operand&), const Array& x, int64_t offset) {
+  if (x.rank() == 0) fail(ErrorKind::Shape, "a triangle needs a matrix, not a scalar");
+  const int64_t rows = x.shape()[std::max(x.rank() - 2, 0)];
+  return where(against_diagonal(compare, rows, x.shape().back(), offset), x, false);
+}
+
+/// A `long double` holds every 64-bit integer exactly.
+int64_t range_length(long double start, long double stop, long double step, bool integers) {
+  if (step == 0) fail(ErrorKind::Value, "the step of a range cannot be zero");
+  const long double steps =
+      integers ? (stop - start) / step
+               : (static_cast<double>(stop) - static_cast<double>(start)) / static_cast<double>(step);
+  if (!(steps <= kMaxElements)) {
+    fail(ErrorKind::Value, "the range from {} to {} by {} has no length within the limit of 2^56", start,
+         stop, step);
+  }
+  return steps > 0 ? static_cast<int64_t>(std::ceil(steps)) : 0;
+}
+
+}  // namespace
+
+Array full(const Shape& shape, const Operand& value, std::optional<DType> type) {
+  return broadcast_to(value.as(type.value_or(value.type())), shape);
+}
+
+Array zeros(const Shape& shape, DType type) { return full(shape, 0, type); }
+Array ones(const Shape& shape, DType type) { return full(shape, 1, type); }
+
+Array arange(int64_t count) {
+  check_shape({count});
+  return prim::iota(count);
+}
+
+Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> type) {
+  const bool integers = !is_float(start.type()) && !is_float(stop.type()) && !is_float(step.type());
+  const DType working = integers ? DType::I64 : DType::F64;
+  Array values = astype(
+      arange(range_length(start.as<long double>(), stop.as<long double>(), step.as<long double>(), integers)),
+      working);
+  if (step.as<double>() != 1) values = values * Array(step.to(working));
+  if (start.as<double>() != 0) values = values + Array(start.to(working));
+  return astype(values, type.value_or(working));
+}
+
+Array linspace(double start, double stop, int64_t count, bool endpoint, DType type) {
+  const Array steps = arange(count);
+  const int64_t last = endpoint ? count - 1 : count;
+  Array values = (steps * ((stop - start) / static_cast<double>(std::max<int64_t>(last, 1)))) + start;
+  if (endpoint && count > 1) values = where(equal(steps, last), stop, values);
+  return astype(is_integer(type) ? floor(values) : values, type);
+}
+
+Array eye(int64_t rows, int64_t columns, int64_t offset, DType type) {
+  return astype(against_diagonal(equal, rows, columns, offset), type);
+}
+
+Array tri(int64_t rows, int64_t columns, int64_t offset, DType type) {
+  return astype(against_diagonal(less_equal, rows, columns, offset), type);
+}
+
+Array tril(const Array& x, int64_t offset) { return triangle(less_equal, x, offset); }
+Array triu(const Array& x, int64_t offset) { return triangle(greater_equal, x, offset); }
+
+Array diag(const Array& x, int64_t offset) {
+  if (x.rank() == 2) return diagonal(x, offset);
+  if (x.rank() != 1) fail(ErrorKind::Shape, "diag needs a vector or a matrix, not {}", to_string(x.shape()));
+  const int64_t distance = std::abs(std::clamp(offset, -kMaxElements, kMaxElements));
+  const int64_t size = x.size() + distance;
+  // Each column holds one element of the vector, so the vector is padded to a row.
+  std::vector<Array> row = {x};
+  if (distance > 0) row.insert(offset > 0 ? row.begin() : row.end(), zeros({distance}, x.type()));
+  return where(against_diagonal(equal, size, size, offset), concat(row), false);
+}
+
+}  // namespace tempe::ops

@@ -1,0 +1,191 @@
+#include "ops/indexing.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "array/primitives.h"
+#include "base/error.h"
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/manipulation.h"
+#include "ops/reductions.h"
+#include "ops/searching.h"
+#include "ops/view.h"
+
+namespace tempe::ops {
+namespace {
+
+/// As int64, counted from the start.
+Array checked_positions(const Array& indices, int64_t extent, int axis) {
+  if (!is_integer(indices.type())) {
+    fail(ErrorKind::Index, "an array of indices must hold integers, not {}", name_of(indices.type()));
+  }
+  Array positions = astype(indices, DType::I64);
+  if (indices.size() == 0) return positions;
+  const std::array bounds = {min(positions), max(positions)};
+  compute(bounds);
+  const auto least = bounds[0].item().as<int64_t>();
+  if (least < 0 && is_unsigned(indices.type())) {
+    fail(ErrorKind::Index, "index {} is out of bounds for axis {} with size {}", static_cast<uint64_t>(least),
+         axis, extent);
+  }
+  checked_position(least, extent, axis);
+  checked_position(bounds[1].item().as<int64_t>(), extent, axis);
+  if (least < 0) positions = where(positions < 0, positions + extent, positions);
+  // The indices may come from borrowed memory, and be changed before they are used.
+  return minimum(maximum(positions, 0), extent - 1);
+}
+
+void check_mask(const Array& mask, const Shape& shape, int first_axis) {
+  for (int i = 0; i < mask.rank(); ++i) {
+    if (mask.shape()[i] != shape[first_axis + i]) {
+      fail(ErrorKind::Index, "a mask of shape {} does not match axis {} of the shape {}",
+           to_string(mask.shape()), first_axis + i, to_string(shape));
+    }
+  }
+}
+
+/// The key's mask, if that is all it holds.
+const Array* only_mask(Key key, const Shape& shape) {
+  const Array* mask = key.size() == 1 ? std::get_if<Array>(key.data()) : nullptr;
+  if (mask == nullptr || mask->type() != DType::Bool || std::cmp_greater(mask->rank(), shape.size()))
+    return nullptr;
+  check_mask(*mask, shape, 0);
+  return mask;
+}
+
+/// A key with arrays, as positions on the leading axes of a view.
+class Selection {
+ public:
+  Selection(const Shape& shape, Key key) : view_(shape) {
+    if (const Array* mask = only_mask(key, shape)) {
+      // Flat positions save a division for each axis of the mask.
+      view_ =
+          reshape(std::move(view_), joined({mask->size()}, Shape(shape.begin() + mask->rank(), shape.end())));
+      positions_ = nonzero(flatten(*mask));
+    } else {
+      split(shape, key);
+    }
+    const int picked_rank = positions_.front().rank();
+    const auto rest = view_.shape().begin() + std::ssize(positions_);
+    gathered_ = joined(positions_.front().shape(), Shape(rest, view_.shape().end()));
+    check_shape(gathered_);
+    order_ = other_axes({}, static_cast<int>(gathered_.size()));
+    std::rotate(order_.begin(), order_.begin() + picked_rank, order_.begin() + picked_rank + place_);
+  }
+
+  Array read(const Array& x) const { return permute_dims(prim::gather(view_.read(x), positions_), order_); }
+
+  void write(Array& x, Array value) const {
+    value = moveaxis(assigned_value(value, x.type(), extents(gathered_, order_)),
+                     other_axes({}, std::ssize(order_)), order_);
+    if (value.size() == 0) return;
+    view_.modify(x, [&](Array& part) { prim::scatter(part, positions_, std::move(value)); });
+  }
+
+ private:
+  void split(const Shape& shape, Key key) {
+    const int skipped = ellipsis_length(key, shape);
+    std::vector<Index> basic;
+    Axes picked;             // Of the view.
+    std::vector<int> spots;  // Of the arrays in the key. Beside an array, an integer counts as one.
+    int axis = 0;
+    int view_axis = 0;
+    const auto pick = [&](Index entry, Array positions) {
+      basic.push_back(std::move(entry));
+      picked.push_back(view_axis++);
+      positions_.push_back(std::move(positions));
+    };
+    for (int spot = 0; spot < std::ssize(key); ++spot) {
+      const Index& entry = key[spot];
+      const auto* array = std::get_if<Array>(&entry);
+      const bool is_position = std::holds_alternative<int64_t>(entry);
+      if (array != nullptr || is_position) {
+        if (spots.empty()) place_ = view_axis;
+        spots.push_back(spot);
+      }
+      if (array == nullptr) {
+        basic.push_back(entry);
+        const int length = std::holds_alternative<Ellipsis>(entry) ? skipped : 1;
+        if (!std::holds_alternative<NewAxis>(entry)) axis += length;
+        if (!is_position) view_axis += length;
+      } else if (array->type() != DType::Bool) {
+        pick(Slice{}, checked_positions(*array, shape[axis], axis));
+        ++axis;
+      } else if (array->rank() == 0) {
+        pick(NewAxis{}, arange(array->item().as<int64_t>()));
+      } else {
+        check_mask(*array, shape, axis);
+        for (const Array& positions : nonzero(*array)) pick(Slice{}, positions);
+        axis += array->rank();
+      }
+    }
+    if (spots.back() - spots.front() >= std::ssize(spots)) place_ = 0;
+    view_ = index(std::move(view_), basic);
+    const Axes order = joined(picked, other_axes(picked, view_.rank()));
+    view_ = permute_dims(std::move(view_), order);
+    try {
+      positions_ = broadcast_arrays(positions_);
+    } catch (const Error& error) {
+      fail(ErrorKind::Index, "the index arrays do not fit: {}", error.what());
+    }
+  }
+
+  View view_;
+  std::vector<Array> positions_;  ///< Of one shape.
+  int place_ = 0;  ///< Where that shape's axes go in the result: first, unless the arrays are adjacent.
+  Shape gathered_;
+  Axes order_;  ///< From `gathered_` to the result.
+};
+
+Array element(const Dense& dense, Key key) {
+  int64_t offset = 0;
+  for (int axis = 0; axis < dense.rank(); ++axis) {
+    offset += checked_position(std::get<int64_t>(key[axis]), dense.shape[axis], axis) * dense.strides[axis];
+  }
+  return Array(Scalar::load(dense.type, dense.data + (offset * size_of(dense.type))));
+}
+
+}  // namespace
+
+Array index(const Array& x, Key key) {
+  if (!is_basic(key)) return Selection(x.shape(), key).read(x);
+  if (is_element(key, x.rank()) && x.is_computed()) return element(x.elements(), key);
+  return index(View(x.shape()), key).read(x);
+}
+
+void assign(Array& x, Key key, Array value) {
+  if (is_basic(key)) {
+    index(View(x.shape()), key).write(x, std::move(value));
+  } else if (const Array* mask = only_mask(key, x.shape()); mask != nullptr && value.rank() == 0) {
+    // One value needs no positions, so this fuses.
+    const Shape shape = joined(mask->shape(), Shape(x.rank() - mask->rank(), 1));
+    x = where(reshape(*mask, shape), astype(value, x.type()), x);
+  } else {
+    Selection(x.shape(), key).write(x, std::move(value));
+  }
+}
+
+Array take(const Array& x, const Array& indices, int axis) {
+  std::vector<Index> key(checked_axis(axis, x.rank()), Slice{});
+  key.emplace_back(indices.type() == DType::Bool ? astype(indices, DType::I64) : indices);
+  return index(x, key);
+}
+
+Array take_along_axis(const Array& x, const Array& indices, int axis) {
+  axis = checked_axis(axis, x.rank());
+  if (indices.rank() != x.rank()) {
+    fail(ErrorKind::Shape, "indices of shape {} need as many axes as the shape {}",
+         to_string(indices.shape()), to_string(x.shape()));
+  }
+  std::vector<Array> positions;
+  for (int i = 0; i < x.rank(); ++i) {
+    const int64_t extent = x.shape()[i];
+    positions.push_back(i == axis ? checked_positions(indices, extent, axis)
+                                  : expand_dims(arange(extent), other_axes({i}, x.rank())));
+  }
+  return prim::gather(x, broadcast_arrays(positions));
+}
+
+}  // namespace tempe::ops

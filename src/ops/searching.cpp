@@ -1,0 +1,86 @@
+#include "ops/searching.h"
+
+#include <algorithm>
+#include <array>
+
+#include "array/primitives.h"
+#include "base/error.h"
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/indexing.h"
+#include "ops/manipulation.h"
+#include "ops/reductions.h"
+
+namespace tempe::ops {
+namespace {
+
+/// Runs a catalog operation on each line along the axis. A stable descending order is the ascending order of
+/// the reversed line, reversed.
+Array on_lines(std::string_view operation, const Array& x, int axis, bool reversed) {
+  if (reversed) return flip(on_lines(operation, flip(x, Axes{axis}), axis, false), Axes{axis});
+  const Array moved = moveaxis(x, {axis}, {-1});
+  const Shape& shape = moved.shape();
+  const Array lines = reshape(moved, {element_count({shape.begin(), shape.end() - 1}), shape.back()});
+  return moveaxis(reshape(prim::call(operation, std::array{lines}).front(), shape), {-1}, {axis});
+}
+
+}  // namespace
+
+Array sort(const Array& x, int axis, bool descending) { return on_lines("sort", x, axis, descending); }
+
+Array argsort(const Array& x, int axis, bool descending) {
+  Array order = on_lines("argsort", x, axis, descending);
+  return descending ? (x.shape()[checked_axis(axis, x.rank())] - 1) - order : order;
+}
+
+std::vector<Array> nonzero(const Array& x) {
+  if (x.rank() == 0) fail(ErrorKind::Value, "a scalar has no positions: nonzero needs at least one axis");
+  const Array mask = flatten(astype(x, DType::Bool));
+  const Array count = count_nonzero(mask);
+  compute(std::array{mask, count});
+  Array flat =
+      prim::call("nonzero_positions", std::array{mask, zeros({count.item().as<int64_t>()}, DType::Bool)})
+          .front();
+  flat.elements();
+  std::vector<Array> positions;
+  for (int axis = x.rank() - 1; axis > 0; --axis) {
+    const Array quotient = truncating_divide(flat, x.shape()[axis]);
+    positions.push_back(flat - (quotient * x.shape()[axis]));
+    flat = quotient;
+  }
+  positions.push_back(flat);
+  std::ranges::reverse(positions);
+  return positions;
+}
+
+Array unique_values(const Array& x) {
+  Array sorted = sort(flatten(x));
+  if (sorted.size() < 2) return sorted;
+  sorted.elements();
+  const int64_t pairs = sorted.size() - 1;
+  const Array changes = not_equal(slice_along(sorted, 0, {1, pairs}), slice_along(sorted, 0, {0, pairs}));
+  return index(sorted, std::array<Index, 1>{concat(std::array{full({1}, true), changes})});
+}
+
+Array bincount(const Array& x, const std::optional<Array>& weights, int64_t min_length) {
+  if (is_float(x.type()) && x.size() > 0)
+    fail(ErrorKind::Type, "bincount counts integers, not {}", name_of(x.type()));
+  if (x.rank() != 1) fail(ErrorKind::Shape, "bincount needs a vector, not {}", to_string(x.shape()));
+  if (weights && weights->shape() != x.shape()) {
+    fail(ErrorKind::Shape, "{} values need as many weights, not {}", x.size(), to_string(weights->shape()));
+  }
+  check_shape({min_length});
+  const Array terms = weights ? astype(*weights, DType::F64) : ones(x.shape(), DType::I64);
+  if (x.size() == 0) return zeros({min_length}, terms.type());
+  const Array bins = astype(x, DType::I64);
+  const std::array facts = {min(bins), max(bins), bins};
+  compute(facts);
+  const auto least = facts[0].item().as<int64_t>();
+  if (least < 0) fail(ErrorKind::Value, "bincount cannot count the negative value {}", least);
+  const int64_t length = std::max(std::min(facts[1].item().as<int64_t>(), kMaxElements) + 1, min_length);
+  Array totals = prim::call("bincount", std::array{bins, terms, zeros({length}, DType::Bool)}).front();
+  totals.elements();
+  return totals;
+}
+
+}  // namespace tempe::ops

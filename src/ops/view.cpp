@@ -1,0 +1,249 @@
+#include "ops/view.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "array/primitives.h"
+#include "base/error.h"
+#include "ops/creation.h"
+#include "ops/manipulation.h"
+
+namespace tempe::ops {
+namespace {
+
+Axes long_axes(const Shape& shape) {
+  Axes axes = other_axes({}, static_cast<int>(shape.size()));
+  std::erase_if(axes, [&](int axis) { return shape[axis] == 1; });
+  return axes;
+}
+
+/// Runs `change` while `x` is rearranged. No second holder is kept, so an update stays in place.
+template <class Change, class Restore>
+void rearranged(Array& x, Array arrangement, const Change& change, const Restore& restore) {
+  x = std::move(arrangement);
+  try {
+    change();
+  } catch (...) {
+    x = restore();
+    throw;
+  }
+  x = restore();
+}
+
+}  // namespace
+
+View::Stage::Stage(const Shape& shape)
+    : source(shape), ranges(whole_ranges(shape)), axes(other_axes({}, static_cast<int>(shape.size()))) {}
+
+bool View::Stage::is_sliced() const {
+  return !std::ranges::equal(
+      ranges, source, [](Range range, int64_t extent) { return range.count == extent && range.step == 1; });
+}
+
+Shape View::Stage::shape() const {
+  Shape result(axes.size());
+  std::ranges::transform(axes, result.begin(),
+                         [&](int axis) { return axis == kNewAxis ? 1 : ranges[axis].count; });
+  return result;
+}
+
+Axes View::Stage::order() const {
+  // The source axes that are shown change places among themselves; the others stay where they are.
+  Axes shown = axes;
+  std::erase(shown, kNewAxis);
+  Axes places = shown;
+  std::ranges::sort(places);
+  return moved_order(shown, places, static_cast<int>(source.size()));
+}
+
+Array View::Stage::read(const Array& x) const {
+  Array part = reshape(x, source);
+  if (is_sliced()) part = prim::slice(part, ranges);
+  if (!std::ranges::is_sorted(axes)) part = permute_dims(part, order());
+  return reshape(part, shape());
+}
+
+Array View::Stage::unarrange(const Array& part) const {
+  Shape counts(ranges.size());
+  std::ranges::transform(ranges, counts.begin(), &Range::count);
+  if (std::ranges::is_sorted(axes)) return reshape(part, counts);
+  const Axes moved = order();
+  return moveaxis(reshape(part, extents(counts, moved)), other_axes({}, static_cast<int>(moved.size())),
+                  moved);
+}
+
+void View::Stage::write(Array& x, Array part) const {
+  part = unarrange(part);
+  if (!is_sliced()) {
+    x = reshape(part, x.shape());
+    return;
+  }
+  const Shape shape = x.shape();
+  rearranged(
+      x, reshape(x, source), [&] { prim::update(x, ranges, std::move(part)); },
+      [&] { return reshape(x, shape); });
+}
+
+View::View(Shape shape) : shape_(std::move(shape)), strides_(row_major_strides(shape_)) {
+  stages_.emplace_back(shape_);
+}
+
+bool View::reshapes_without_copy(const Shape& shape) const {
+  return reshaped_strides(shape_, strides_, checked_reshape(shape_, shape)).has_value();
+}
+
+View View::rebased() const {
+  View whole(shape_);
+  whole.strides_ = strides_;
+  return whole;
+}
+
+Array View::read(const Array& x) const {
+  if (element_count(shape_) == 0) return zeros(shape_, x.type());
+  Array part = x;
+  for (const Stage& stage : stages_) part = stage.read(part);
+  return part;
+}
+
+void View::write(Array& x, Array value) const {
+  value = assigned_value(value, x.type(), shape_);
+  if (element_count(shape_) == 0) return;
+  modify(std::span(stages_).first(stages_.size() - 1), x,
+         [&](Array& part) { stages_.back().write(part, std::move(value)); });
+}
+
+void View::modify(Array& x, const std::function<void(Array&)>& change) const {
+  if (element_count(shape_) != 0) {
+    modify(stages_, x, change);
+    return;
+  }
+  Array nothing = read(x);
+  change(nothing);
+}
+
+void View::modify(std::span<const Stage> stages, Array& x, const std::function<void(Array&)>& change) {
+  if (stages.empty()) {
+    change(x);
+    return;
+  }
+  const Stage& stage = stages.front();
+  if (stage.is_sliced()) {
+    Array part = stage.read(x);
+    modify(stages.subspan(1), part, change);
+    stage.write(x, std::move(part));
+    return;
+  }
+  const Shape shape = x.shape();
+  rearranged(
+      x, stage.read(x), [&] { modify(stages.subspan(1), x, change); },
+      [&] { return reshape(stage.unarrange(x), shape); });
+}
+
+View index(View view, Key key) {
+  const int skipped = ellipsis_length(key, view.shape_);
+  View::Stage& stage = view.stages_.back();
+  const Shape shape = std::exchange(view.shape_, {});
+  const Strides strides = std::exchange(view.strides_, {});
+  const Axes axes = std::exchange(stage.axes, {});
+  const auto add_axis = [&](int source, int64_t extent, int64_t stride) {
+    stage.axes.push_back(source);
+    view.shape_.push_back(extent);
+    view.strides_.push_back(stride);
+  };
+  int axis = 0;
+  const auto take = [&](Range part, bool keep_axis) {
+    if (axes[axis] != View::Stage::kNewAxis) {
+      Range& range = stage.ranges[axes[axis]];
+      range = {range.start + (part.start * range.step), part.count,
+               part.count > 1 ? part.step * range.step : 1};
+    }
+    if (keep_axis) add_axis(axes[axis], part.count, strides[axis] * part.step);
+    ++axis;
+  };
+  for (const Index& entry : key) {
+    if (const auto* position = std::get_if<int64_t>(&entry)) {
+      take({checked_position(*position, shape[axis], axis), 1}, false);
+    } else if (const auto* slice = std::get_if<Slice>(&entry)) {
+      take(to_range(*slice, shape[axis]), true);
+    } else if (std::holds_alternative<NewAxis>(entry)) {
+      add_axis(View::Stage::kNewAxis, 1, 0);
+    } else {
+      expect(std::holds_alternative<Ellipsis>(entry), "a basic key");
+      for (int i = 0; i < skipped; ++i) take({0, shape[axis]}, true);
+    }
+  }
+  while (std::cmp_less(axis, shape.size())) take({0, shape[axis]}, true);
+  check_shape(view.shape_);
+  return view;
+}
+
+View permute_dims(View view, const Axes& order) {
+  const Axes checked = checked_order(order, view.rank());
+  const Axes before = view.stages_.back().axes;
+  std::ranges::transform(checked, view.stages_.back().axes.begin(), [&](int axis) { return before[axis]; });
+  view.shape_ = extents(view.shape_, checked);
+  view.strides_ = extents(view.strides_, checked);
+  return view;
+}
+
+View reshape(View view, const Shape& shape) {
+  constexpr size_t kMaxStages = 64;
+  Shape target = checked_reshape(view.shape_, shape);
+  const Axes before = long_axes(view.shape_);
+  const Axes after = long_axes(target);
+  View::Stage& last = view.stages_.back();
+  if (extents(view.shape_, before) == extents(target, after)) {
+    Axes axes(target.size(), View::Stage::kNewAxis);
+    for (size_t i = 0; i < after.size(); ++i) axes[after[i]] = last.axes[before[i]];
+    last.axes = std::move(axes);
+  } else if (!last.is_sliced() && std::ranges::is_sorted(last.order())) {
+    last = View::Stage(target);
+  } else if (view.stages_.size() < kMaxStages) {
+    view.stages_.emplace_back(target);
+  } else {
+    throw Error(ErrorKind::Limit,
+                fmt::format("a view can be sliced and reshaped in turn at most {} times", kMaxStages),
+                "copy it first");
+  }
+  view.strides_ = reshaped_strides(view.shape_, view.strides_, target).value_or(row_major_strides(target));
+  view.shape_ = std::move(target);
+  return view;
+}
+
+View matrix_transpose(View view) {
+  const Axes order = matrix_transpose_order(view.shape());
+  return permute_dims(std::move(view), order);
+}
+
+View moveaxis(View view, const Axes& sources, const Axes& destinations) {
+  const Axes order = moved_order(sources, destinations, view.rank());
+  return permute_dims(std::move(view), order);
+}
+
+View expand_dims(View view, const Axes& axes) {
+  const Shape shape = expanded_shape(view.shape(), axes);
+  return reshape(std::move(view), shape);
+}
+
+View squeeze(View view, const OptionalAxes& axes) {
+  const Shape shape = squeezed_shape(view.shape(), axes);
+  return reshape(std::move(view), shape);
+}
+
+View flip(View view, const OptionalAxes& axes) {
+  std::vector<Index> key(view.rank(), Slice{});
+  for (const int axis : checked_axes(axes, view.rank())) key[axis] = Slice{.step = -1};
+  return index(std::move(view), key);
+}
+
+Array assigned_value(const Array& value, DType type, const Shape& shape) {
+  Shape given = value.shape();
+  while (given.size() > shape.size() && given.front() == 1) given.erase(given.begin());
+  if (!broadcasts_to(given, shape)) {
+    fail(ErrorKind::Shape, "cannot assign a value of shape {} to a selection of shape {}",
+         to_string(value.shape()), to_string(shape));
+  }
+  return broadcast_to(reshape(astype(value, type), given), shape);
+}
+
+}  // namespace tempe::ops
