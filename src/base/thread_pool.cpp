@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <map>
+#include <new>
 #include <system_error>
 #include <thread>
 
@@ -18,8 +19,16 @@ namespace {
 std::atomic<bool> tbb_started;
 bool tbb_lost = false;
 
-[[gnu::constructor]] void install_fork_handler() {
-  pthread_atfork(nullptr, nullptr, [] { tbb_lost = tbb_started; });
+/// At exit TBB signs off the exiting thread, under locks that a child may have inherited locked. So the thread that
+/// forks signs off beforehand. That is all `finalize` can do while the arenas live, and the next offer undoes it.
+void sign_off_from_tbb() {
+  if (!tbb_started || tbb_lost) return;
+  tbb::task_scheduler_handle scheduler{tbb::attach{}};
+  tbb::finalize(scheduler, std::nothrow);
+}
+
+[[gnu::constructor]] void install_fork_handlers() {
+  pthread_atfork(sign_off_from_tbb, nullptr, [] { tbb_lost = tbb_started; });
 }
 
 /// Never destroyed, so that the process can exit whatever its workers are doing.
