@@ -19,7 +19,7 @@ ensure_environment() {
   (
     flock 9
     [[ -e $applied/$digest ]] && exit
-    if [[ ! -d $applied ]]; then
+    if [[ ! -d $prefix/conda-meta ]]; then
       action=create
       rm -rf "$prefix" # Whatever an interrupted first installation left.
     fi

@@ -1,0 +1,18 @@
+"""One module per workload, defining WORKLOAD, or per family, defining VARIANTS. Peers are imported lazily."""
+
+import importlib
+
+from common import Workload
+
+COMPUTE = ["lm", "kmeans", "logreg", "blackscholes", "softmax"]
+CSV = ["csv-precise", "csv-short", "csv-integers"]
+COMMAND = ["command-line", "command-regression"]
+NAMES = [*COMPUTE, *CSV, "startup", *COMMAND]
+GROUPS = {"all": NAMES, "compute": COMPUTE, "csv": CSV, "command": COMMAND}
+
+
+def find(name: str) -> Workload:
+    family, _, variant = name.partition("-")
+    module = importlib.import_module(f"workloads.{family}")
+    workload: Workload = module.VARIANTS[variant] if variant else module.WORKLOAD
+    return workload
