@@ -1,1 +1,5 @@
-tempe_layer(io USES catalog)
+find_package(FastFloat REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+tempe_layer(io USES catalog LIBRARIES FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json)

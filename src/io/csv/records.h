@@ -1,0 +1,80 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "io/csv/chunks.h"
+#include "io/csv/scratch.h"
+
+namespace tempe::io::csv {
+
+inline constexpr int64_t kMaxRecordBytes = 256 << 20;
+
+/// How many bytes before and after a field of a `Record` may be read.
+inline constexpr int64_t kFieldPadding = 64;
+
+/// The fields of one record as they stand in the file, with their quotes and spaces. There is at least one.
+class Record {
+ public:
+  Record(const char* text, const uint32_t* ends, int64_t size) : text_(text), ends_(ends), size_(size) {}
+
+  int64_t size() const { return size_; }
+
+  std::string_view operator[](int64_t field) const {
+    const uint32_t begin = ends_[field - 1] + 1;
+    return {text_ + begin, ends_[field] - begin};
+  }
+
+  /// The number of fields up to the last that holds more than spaces.
+  int64_t filled_size() const;
+
+ private:
+  const char* text_;
+  const uint32_t* ends_;
+  int64_t size_;
+};
+
+/// One chunk in memory, with its fields found. Each thread keeps one, and loads chunk after chunk into it.
+class Records {
+ public:
+  void load(const InputFile& file, const Chunk& chunk, char separator);
+
+  /// Empty records are among them.
+  int64_t size() const { return size_; }
+
+  Record operator[](int64_t record) const {
+    const uint32_t first = record_ends_[record - 1];
+    return {text_.data(), field_ends_ + first, record_ends_[record] - first};
+  }
+
+  /// Where in the file a part of a field lies.
+  int64_t offset_of(std::string_view part) const { return offset_ + (part.data() - text_.data()); }
+
+ private:
+  Scratch<char> text_space_;
+  Scratch<uint32_t> field_space_;
+  Scratch<uint32_t> record_space_;
+  std::string_view text_;
+  int64_t offset_ = 0;
+  int64_t size_ = 0;
+  // Each has an entry at -1, which makes the first field and the first record like the others.
+  uint32_t* field_ends_ = nullptr;
+  uint32_t* record_ends_ = nullptr;
+};
+
+/// A field without the spaces and the quotes around it.
+std::string_view content_of(std::string_view field);
+
+/// Whether a field holds only spaces. A quoted empty field is a missing value, and not blank.
+bool is_blank(std::string_view field);
+
+/// The line, from 1, of the byte at `offset`. It reads the file up to there, so that only errors pay for lines.
+int64_t line_at(const InputFile& file, int64_t offset);
+
+/// Raises "x.csv: line 3, column 2: cause". Columns count from 1, and 0 stands for the whole line.
+[[noreturn]] void fail_at(const InputFile& file, int64_t offset, int64_t column, std::string_view cause,
+                          std::string help = {});
+
+[[noreturn]] void fail_long_record(const InputFile& file, int64_t offset);
+
+}  // namespace tempe::io::csv

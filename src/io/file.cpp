@@ -1,0 +1,144 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+#include "base/error.h"
+
+namespace tempe::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_system(std::string_view verb, const std::string& name, int code = errno) {
+  fail(ErrorKind::File, "cannot {} {}: {}", verb, name, std::generic_category().message(code));
+}
+
+void require_regular(std::string_view verb, const std::string& name, mode_t mode) {
+  if (S_ISREG(mode)) return;
+  fail(ErrorKind::File, "cannot {} {}: it is {}, not a regular file", verb, name,
+       S_ISDIR(mode) ? "a folder" : "a pipe or a device");
+}
+
+/// The system would end the name at a NUL, and so take another file.
+std::string checked_name(const fs::path& path) {
+  if (path.native().find('\0') != std::string::npos) {
+    fail(ErrorKind::File, "the file name {} holds a NUL character", excerpt(path.native()));
+  }
+  return path.string();
+}
+
+/// The file that writing to `name` replaces or creates. Unlike `fs::canonical`, this follows a dangling link.
+fs::path writable_target(const std::string& name) {
+  struct stat status{};
+  if (::stat(name.c_str(), &status) == 0) {
+    require_regular("write", name, status.st_mode);
+    // A rename asks only the folder's permissions, and would replace a read-only file.
+    if (::access(name.c_str(), W_OK) != 0) fail_system("write", name);
+  } else if (errno != ENOENT) {
+    fail_system("write", name);
+  }
+  fs::path target = name;
+  for (std::error_code not_a_link;;) {
+    const fs::path next = fs::read_symlink(target, not_a_link);
+    if (not_a_link) return target;
+    target = target.parent_path() / next;
+  }
+}
+
+fs::path draft_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".tempe-{:08x}{:08x}", random(), random());
+}
+
+bool same_time(const timespec& a, const timespec& b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
+
+}  // namespace
+
+bool Descriptor::close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0; }
+
+// Without O_NONBLOCK, opening a pipe would wait for a writer.
+InputFile::InputFile(const fs::path& path)
+    : name_(checked_name(path)), descriptor_(::open(name_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_.number() < 0 || ::fstat(descriptor_.number(), &opened_) != 0) fail_system("read", name_);
+  require_regular("read", name_, opened_.st_mode);
+}
+
+void InputFile::read(int64_t offset, int64_t bytes, void* target) const {
+  for (int64_t done = 0; done < bytes;) {
+    const ssize_t got = ::pread(descriptor_.number(), static_cast<char*>(target) + done, bytes - done, offset + done);
+    if (got == 0) fail_changed();
+    if (got < 0 && errno != EINTR) fail_system("read", name_);
+    done += std::max<ssize_t>(got, 0);
+  }
+}
+
+std::string InputFile::read(int64_t offset, int64_t bytes) const {
+  bytes = std::max<int64_t>(std::min(bytes, size() - offset), 0);
+  std::string text(bytes, '\0');
+  read(offset, bytes, text.data());
+  return text;
+}
+
+void InputFile::check_unchanged() const {
+  struct stat now{};
+  if (::fstat(descriptor_.number(), &now) != 0) fail_system("read", name_);
+  // The change time catches a writer that puts the modification time back, but it also moves when a name goes.
+  const bool touched = now.st_nlink > 0 && !same_time(now.st_ctim, opened_.st_ctim);
+  if (touched || now.st_size != opened_.st_size || !same_time(now.st_mtim, opened_.st_mtim)) fail_changed();
+}
+
+void InputFile::fail_changed() const { fail(ErrorKind::File, "{} changed while it was being read", name_); }
+
+OutputFile::OutputFile(const fs::path& path)
+    : name_(checked_name(path)),
+      target_(writable_target(name_)),
+      draft_(draft_beside(target_)),
+      descriptor_(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+  if (descriptor_.number() < 0) fail_system("write", name_);
+  struct stat old{};
+  if (::stat(target_.c_str(), &old) == 0) {
+    // Only some users may give a file away, and only some file systems have modes.
+    std::ignore = ::fchown(descriptor_.number(), ::geteuid() == 0 ? old.st_uid : ::geteuid(), old.st_gid);
+    std::ignore = ::fchmod(descriptor_.number(), old.st_mode & 0777);
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) ::unlink(draft_.c_str());
+}
+
+void OutputFile::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_.number(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_system("write", name_);
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+}
+
+void OutputFile::close() {
+  if (!descriptor_.close()) fail_system("write", name_);
+}
+
+void OutputFile::commit() {
+  close();
+  if (::rename(draft_.c_str(), target_.c_str()) != 0) fail_system("write", name_);
+  draft_.clear();
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr size_t kShown = 40;
+  if (text.size() <= kShown) return fmt::format("{:?}", text);
+  size_t end = kShown;
+  while (end > kShown - 3 && (text[end] & 0xc0) == 0x80) --end;  // Not inside a UTF-8 character.
+  return fmt::format("{:?}...", text.substr(0, end));
+}
+
+}  // namespace tempe::io
