@@ -19,8 +19,9 @@ namespace {
 std::atomic<bool> tbb_started;
 bool tbb_lost = false;
 
-/// At exit TBB signs off the exiting thread, under locks that a child may have inherited locked. So the thread that
-/// forks signs off beforehand. That is all `finalize` can do while the arenas live, and the next offer undoes it.
+/// At exit TBB signs off the exiting thread, under locks that a child may have inherited locked. So the
+/// thread that forks signs off beforehand. That is all `finalize` can do while the arenas live, and the next
+/// offer undoes it.
 void sign_off_from_tbb() {
   if (!tbb_started || tbb_lost) return;
   tbb::task_scheduler_handle scheduler{tbb::attach{}};
