@@ -1,0 +1,17 @@
+#pragma once
+
+#include "interpreter.h"
+
+/// The parts of `tempe._core`. The package's Python files give them their signatures and documentation.
+namespace tempe::python {
+
+/// The base class of `tempe.Array`, with its operators, indexing and views.
+void bind_array(nb::module_& module);
+
+/// The operations of `ops` that give new values.
+void bind_operations(nb::module_& module);
+
+/// Computing, settings, counters and files.
+void bind_engine(nb::module_& module);
+
+}  // namespace tempe::python

@@ -1,0 +1,84 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+
+#include "base/settings.h"
+#include "bind.h"
+#include "convert.h"
+#include "io/matrix_file.h"
+#include "jit/kernel_cache.h"
+
+namespace tempe::python {
+namespace {
+
+/// Computes it, without the GIL unless there is nothing to do.
+Array computed(Array x) {
+  const Unlocked unlocked(!x.is_computed());
+  x.elements();
+  return x;
+}
+
+void bind_values(nb::module_& module) {
+  const auto any = nb::arg().none();
+  module.def(
+      "import_array",
+      [](nb::handle object, nb::handle type, bool borrow) {
+        return wrap(import_array(object, type, borrow));
+      },
+      any, any, any);
+  module.def("copy", [](Variable& x) { return wrap(x.value()); });
+  module.def("to_numpy", [](Variable& x) { return to_numpy(computed(x.value()).elements()); });
+  module.def("item", [](Variable& x) { return to_python(computed(x.value()).item()); });
+  module.def("compute", [](nb::handle arrays) { run(compute, from_python<std::vector<Array>>(arrays)); });
+  bind(module, "explain", explain);
+}
+
+void bind_settings(nb::module_& module) {
+  module.def("settings", [] {
+    const Settings current = settings();
+    return nb::make_tuple(current.num_threads, current.memory, current.fuse);
+  });
+  module.def("configure", [](int num_threads, int64_t memory, bool fuse) {
+    configure({.num_threads = num_threads, .memory = memory, .fuse = fuse});
+  });
+  module.def("parse_bytes", [](const std::string& text) { return parse_bytes(text); });
+  module.def("kernel_counts", [] {
+    const jit::KernelCounts counts = jit::kernel_counts();
+    return nb::make_tuple(counts.compiled, counts.read_from_disk);
+  });
+  module.def("memory_use", [] {
+    const MemoryUse use = memory_use();
+    return nb::make_tuple(use.current, use.peak);
+  });
+  module.def("reset_peak_memory", reset_peak_memory);
+}
+
+Array read_matrix(const std::filesystem::path& path, const io::ReadOptions& options) {
+  const Unlocked unlocked;
+  return Array(io::read_matrix(path, options));
+}
+
+void bind_files(nb::module_& module) {
+  const auto any = nb::arg().none();
+  module.def(
+      "read_matrix",
+      [](const std::filesystem::path& path, std::optional<char> separator, std::optional<bool> header,
+         std::optional<char> decimal, nb::handle type) {
+        return wrap(read_matrix(path, {separator, header, decimal, from_python<std::optional<DType>>(type)}));
+      },
+      nb::arg(), any, any, any, any);
+  module.def("write_matrix", [](nb::handle object, const std::filesystem::path& path, bool meta) {
+    const Array x = to_array(object);
+    const Unlocked unlocked;
+    io::write_matrix(x.elements(), path, {.meta = meta});
+  });
+}
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  bind_values(module);
+  bind_settings(module);
+  bind_files(module);
+}
+
+}  // namespace tempe::python

@@ -1,0 +1,116 @@
+#include "interpreter.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+namespace tempe::python {
+namespace {
+
+/// Set while this thread has released the GIL.
+thread_local PyThreadState* suspended = nullptr;
+
+void resume() noexcept {
+  try {
+    PyEval_RestoreThread(std::exchange(suspended, nullptr));
+  } catch (...) {
+    // At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort the
+    // process.
+    while (true) pause();
+  }
+}
+
+void check_signals() {
+  struct Locked {
+    bool was_suspended = suspended != nullptr;
+    Locked() {
+      if (was_suspended) resume();
+    }
+    ~Locked() {
+      if (was_suspended) suspended = PyEval_SaveThread();
+    }
+  } const locked;
+  if (PyGILState_Check() != 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// References that wait for a thread with the GIL, as a stack that needs no lock.
+struct Reference {
+  PyObject* object;
+  Reference* next = nullptr;
+};
+std::atomic<Reference*> dropped = nullptr;
+
+int release_dropped(void* /*unused*/) {
+  for (Reference* next = dropped.exchange(nullptr); next != nullptr;) {
+    const std::unique_ptr<Reference> reference(next);
+    next = reference->next;
+    Py_DECREF(reference->object);
+  }
+  return 0;
+}
+
+void drop(Reference* reference) {
+  Reference* top = dropped.load();
+  do {
+    reference->next = top;
+  } while (!dropped.compare_exchange_weak(top, reference));
+  if (top == nullptr && Py_IsInitialized() != 0) Py_AddPendingCall(release_dropped, nullptr);
+}
+
+nb::object exception_type(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::Type: return nb::borrow(PyExc_TypeError);
+    case ErrorKind::Index: return nb::borrow(PyExc_IndexError);
+    case ErrorKind::Overflow: return nb::borrow(PyExc_OverflowError);
+    case ErrorKind::Memory: return nb::borrow(PyExc_MemoryError);
+    case ErrorKind::File: return nb::borrow(PyExc_OSError);
+    case ErrorKind::Axis: return nb::module_::import_("numpy.exceptions").attr("AxisError");
+    case ErrorKind::Singular: return nb::module_::import_("numpy.linalg").attr("LinAlgError");
+    default: return nb::borrow(PyExc_ValueError);
+  }
+}
+
+void translate(const std::exception_ptr& exception, void* /*unused*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    const std::string text =
+        error.help.empty() ? error.what() : fmt::format("{} ({})", error.what(), error.help);
+    // It may quote a file's bytes.
+    const nb::object message =
+        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+    PyErr_SetObject(exception_type(error.kind).ptr(), message.ptr());
+  }
+}
+
+}  // namespace
+
+Unlocked::Unlocked(bool release) : released_(release) {
+  if (released_) suspended = PyEval_SaveThread();
+}
+
+Unlocked::~Unlocked() {
+  if (released_) resume();
+}
+
+std::shared_ptr<void> keep_alive(nb::object object) {
+  // Only the main thread runs pending calls, and it may be waiting for this one.
+  release_dropped(nullptr);
+  return std::shared_ptr<Reference>(new Reference{object.release().ptr()}, drop);
+}
+
+void connect_interpreter() {
+  set_interrupt_hook(check_signals);
+  nb::register_exception_translator(translate);
+}
+
+nb::handle from_numpy_module(const char* name) {
+  return nb::getattr(nb::module_::import_("numpy"), name).release();
+}
+
+}  // namespace tempe::python

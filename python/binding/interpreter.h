@@ -1,0 +1,34 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+/// Living with the Python interpreter: its lock, its signals, its references and its exceptions.
+namespace tempe::python {
+
+namespace nb = nanobind;
+
+/// Releases the GIL while it lives, if asked to.
+class Unlocked {
+ public:
+  explicit Unlocked(bool release = true);
+  ~Unlocked();
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  bool released_;
+};
+
+/// Holds a Python object. It may be dropped on any thread, under any lock, and after the interpreter has
+/// ended.
+std::shared_ptr<void> keep_alive(nb::object object);
+
+/// Makes Ctrl-C stop computations, and turns errors into the exceptions that NumPy raises.
+void connect_interpreter();
+
+/// An attribute of the `numpy` module. It is never released.
+nb::handle from_numpy_module(const char* name);
+
+}  // namespace tempe::python

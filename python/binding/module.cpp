@@ -1,0 +1,14 @@
+#include "bind.h"
+#include "numpy.h"
+
+NB_MODULE(_core, module) {
+  namespace python = tempe::python;
+  // Arrays that live until the interpreter ends are no leak.
+  nanobind::set_leak_warnings(false);
+  python::connect_interpreter();
+  // Looks up NumPy's names now, while no other thread can ask for them.
+  python::to_numpy(tempe::DType::Bool);
+  python::bind_array(module);
+  python::bind_operations(module);
+  python::bind_engine(module);
+}

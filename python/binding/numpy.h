@@ -1,0 +1,23 @@
+#pragma once
+
+#include "array/array.h"
+#include "interpreter.h"
+
+/// Types and elements, to and from NumPy.
+namespace tempe::python {
+
+/// Of anything that `numpy.dtype` takes. Raises an error for a type that Tempe lacks.
+DType to_dtype(nb::handle object);
+nb::object to_numpy(DType type);
+
+/// Whether it is a NumPy array or scalar.
+bool is_numpy(nb::handle object);
+
+/// The value of anything that `numpy.asarray` takes with `type`, which may be None. It is copied, unless
+/// `borrow`: then it is an error if the memory cannot be used as it is.
+Array import_array(nb::handle object, nb::handle type, bool borrow);
+
+/// A read-only NumPy array over the same memory.
+nb::object to_numpy(const Dense& elements);
+
+}  // namespace tempe::python

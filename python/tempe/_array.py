@@ -1,0 +1,190 @@
+"""The array type. Its operators and indexing come from the extension."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from tempe import (
+    _core,
+    _creation,
+    _elementwise,
+    _manipulation,
+    _numpy,
+    _reductions,
+    _searching,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from types import ModuleType
+
+    from numpy.typing import NDArray
+
+    from tempe._typing import DTypeLike, ShapeLike
+
+ARRAY_API_VERSION = "2024.12"
+
+
+class Array(_core.Variable):
+    """An N-dimensional array whose operations are recorded, and run fused when a value is needed.
+
+    Make one with `tempe.asarray`. `numpy.asarray(x)` computes it and gives a read-only view of the result.
+    """
+
+    __slots__ = ()
+    __module__ = "tempe"
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, *arguments: object) -> None:
+        raise TypeError("make an array with tempe.asarray")
+
+    all = _reductions.all
+    any = _reductions.any
+    argmax = _reductions.argmax
+    argmin = _reductions.argmin
+    argsort = _searching.argsort
+    astype = _creation.astype
+    clip = _elementwise.clip
+    max = _reductions.max
+    mean = _reductions.mean
+    min = _reductions.min
+    nonzero = _searching.nonzero
+    prod = _reductions.prod
+    squeeze = _manipulation.squeeze
+    std = _reductions.std
+    sum = _reductions.sum
+    take = _searching.take
+    var = _reductions.var
+
+    __array_ufunc__ = _numpy.array_ufunc
+    __array_function__ = _numpy.array_function
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes in reverse order."""
+        return self.transpose()
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes swapped."""
+        return _core.matrix_transpose(self)
+
+    @property
+    def device(self) -> str:
+        """Where the array lives."""
+        return _creation.DEVICE
+
+    def to_device(self, device: str, /, *, stream: None = None) -> Self:
+        """The array on that device."""
+        _creation.check_device(device)
+        return self
+
+    def compute(self) -> Self:
+        """Computes the value, keeps it, and returns this array."""
+        _core.compute((self,))
+        return self
+
+    def copy(self) -> Array:
+        """The same value, apart from later writes to this array. No memory is copied until one is written to."""
+        return _core.copy(self)
+
+    def reshape(self, shape: ShapeLike, /, *extents: int) -> Array:
+        """As `tempe.reshape`; the extents may also be separate arguments."""
+        return _core.reshape(self, (shape, *extents) if extents else shape, False)
+
+    def ravel(self) -> Array:
+        """The elements as a vector: `reshape(-1)`."""
+        return self.reshape(-1)
+
+    def flatten(self) -> Array:
+        """The elements as a vector that is never a view."""
+        return self.ravel().copy()
+
+    def transpose(
+        self, axes: int | Sequence[int] | None = None, /, *more: int
+    ) -> Array:
+        """A view with the axes in this order, or reversed."""
+        if axes is None:
+            return _core.permute_dims(self, range(self.ndim - 1, -1, -1))
+        return _core.permute_dims(self, (axes, *more) if more else axes)
+
+    def item(self) -> bool | int | float:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is not one number")
+        return _core.item(self)
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers."""
+        return _core.to_numpy(self).tolist()
+
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[Any]:
+        return np.asarray(_core.to_numpy(self), dtype, copy=copy)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (
+            None,
+            "2021.12",
+            "2022.12",
+            "2023.12",
+            ARRAY_API_VERSION,
+        ):
+            raise ValueError(
+                f"version {api_version!r} of the Array API is not supported"
+            )
+        return sys.modules["tempe"]
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        positions = range(len(self))
+        return map(self.compute().__getitem__, positions)
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(_reductions.any(self == value))
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()"
+            )
+        return bool(_core.item(self))
+
+    def _number(self) -> bool | int | float:
+        if self.ndim != 0:
+            raise TypeError(f"an array of shape {self.shape} is not a number")
+        return _core.item(self)
+
+    def __int__(self) -> int:
+        return int(self._number())
+
+    def __float__(self) -> float:
+        return float(self._number())
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu":
+            raise TypeError(f"an array of {self.dtype} is not an integer")
+        return int(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _creation.asarray, (_core.to_numpy(self),)
+
+    def __format__(self, spec: str) -> str:
+        return format(_core.to_numpy(self), spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        return str(_core.to_numpy(self))
+
+    def __repr__(self) -> str:
+        return "A" + repr(_core.to_numpy(self))[1:]
+
+
+_core.set_array_type(Array)

@@ -1,0 +1,179 @@
+"""Making arrays."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from tempe import _core
+
+if TYPE_CHECKING:
+    from tempe._typing import Array, ArrayLike, DTypeLike, ShapeLike
+
+DEVICE = "cpu"
+
+
+def check_device(device: str | None) -> None:
+    if device is not None and device != DEVICE:
+        raise ValueError(f"unknown device {device!r}: arrays live on {DEVICE!r}")
+
+
+def asarray(
+    obj: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """A Tempe array with the value that `obj` has now. A Tempe array of the right type is returned itself.
+
+    `copy=False` borrows a NumPy array's memory instead. Tempe never writes to it, and you must not change it
+    while values that depend on it are still lazy.
+    """
+    check_device(device)
+    if not isinstance(obj, _core.Variable):
+        return _core.import_array(obj, dtype, copy is False)
+    x = cast("Array", obj)
+    if dtype is None or x.dtype == dtype:
+        return _core.copy(x) if copy else x
+    if copy is False:
+        raise ValueError(f"cannot convert {x.dtype} to {dtype!r} without a copy")
+    return _core.astype(x, dtype)
+
+
+def astype(
+    x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None
+) -> Array:
+    """The elements as another type. A float outside an integer type's range saturates, and NaN becomes 0."""
+    return asarray(asarray(x), dtype, device=device, copy=copy or None)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+) -> Array:
+    """An array filled with one value. It takes no memory until it is written to."""
+    check_device(device)
+    return _core.full(shape, fill_value, dtype)
+
+
+def full_like(
+    x: ArrayLike,
+    /,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+) -> Array:
+    """An array filled with one value, with the shape and by default the type of `x`."""
+    x = asarray(x)
+    return full(x.shape, fill_value, x.dtype if dtype is None else dtype, device=device)
+
+
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None
+) -> Array:
+    """An array of zeros, by default of float64."""
+    return full(shape, 0.0, dtype, device=device)
+
+
+def zeros_like(
+    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: str | None = None
+) -> Array:
+    """An array of zeros with the shape and by default the type of `x`."""
+    return full_like(x, 0.0, dtype, device=device)
+
+
+def ones(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None
+) -> Array:
+    """An array of ones, by default of float64."""
+    return full(shape, 1.0, dtype, device=device)
+
+
+def ones_like(
+    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: str | None = None
+) -> Array:
+    """An array of ones with the shape and by default the type of `x`."""
+    return full_like(x, 1.0, dtype, device=device)
+
+
+# Zeros cost nothing, so nothing is ever left uninitialised.
+empty = zeros
+empty_like = zeros_like
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+) -> Array:
+    """The numbers from `start` up to but without `stop`; with one argument, from 0 up to it."""
+    check_device(device)
+    return (
+        _core.arange(0, start, step, dtype)
+        if stop is None
+        else _core.arange(start, stop, step, dtype)
+    )
+
+
+def linspace(
+    start: float,
+    stop: float,
+    /,
+    num: int = 50,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    endpoint: bool = True,
+) -> Array:
+    """`num` evenly spaced numbers from `start` to `stop`."""
+    check_device(device)
+    return _core.linspace(start, stop, num, endpoint, dtype)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+) -> Array:
+    """A matrix with ones on the diagonal `k` places above the main one."""
+    check_device(device)
+    return _core.eye(n_rows, n_rows if n_cols is None else n_cols, k, dtype)
+
+
+def tri(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """A matrix with ones on and below the diagonal `k` places above the main one."""
+    return _core.tri(n_rows, n_rows if n_cols is None else n_cols, k, dtype)
+
+
+def tril(x: ArrayLike, /, k: int = 0) -> Array:
+    """The matrices with zeros above the diagonal `k`."""
+    return _core.tril(x, k)
+
+
+def triu(x: ArrayLike, /, k: int = 0) -> Array:
+    """The matrices with zeros below the diagonal `k`."""
+    return _core.triu(x, k)
+
+
+def diag(x: ArrayLike, /, k: int = 0) -> Array:
+    """The square matrix with a vector on the diagonal `k`, or that diagonal of a matrix."""
+    return _core.diag(x, k)

@@ -1,0 +1,62 @@
+"""Element types. They are NumPy's own dtype objects."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tempe import _core
+
+if TYPE_CHECKING:
+    import builtins
+
+    from tempe._typing import Array, DTypeLike
+
+bool = np.dtype(np.bool)
+int8 = np.dtype(np.int8)
+int16 = np.dtype(np.int16)
+int32 = np.dtype(np.int32)
+int64 = np.dtype(np.int64)
+uint8 = np.dtype(np.uint8)
+uint16 = np.dtype(np.uint16)
+uint32 = np.dtype(np.uint32)
+uint64 = np.dtype(np.uint64)
+float32 = np.dtype(np.float32)
+float64 = np.dtype(np.float64)
+
+
+def _dtype_of(x: Array | DTypeLike) -> np.dtype[Any]:
+    return (
+        x.dtype
+        if isinstance(x, _core.Variable | np.ndarray | np.generic)
+        else np.dtype(x)
+    )
+
+
+def result_type(*arrays_and_dtypes: Array | DTypeLike | float) -> np.dtype[Any]:
+    """The type that these arrays, types and Python numbers are promoted to."""
+    return _core.result_type(
+        x if isinstance(x, int | float) else _core.full((), 0, _dtype_of(x))
+        for x in arrays_and_dtypes
+    )
+
+
+def can_cast(from_: Array | DTypeLike, to: DTypeLike, /) -> builtins.bool:
+    """Whether promotion takes the first type to the second."""
+    return result_type(from_, to) == _dtype_of(to)
+
+
+def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
+    """Whether the type is `kind`: a type, a name such as "integral" or "real floating", or a tuple of these."""
+    return np.isdtype(dtype, kind)
+
+
+def finfo(type: Array | DTypeLike, /) -> np.finfo[Any]:
+    """The limits of a floating-point type."""
+    return np.finfo(_dtype_of(type))
+
+
+def iinfo(type: Array | DTypeLike, /) -> np.iinfo[Any]:
+    """The limits of an integer type."""
+    return np.iinfo(_dtype_of(type))

@@ -1,0 +1,36 @@
+"""Matrices in files. The extension picks the format: .csv, .tsv or .npy."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from tempe import _core
+
+if TYPE_CHECKING:
+    from tempe._typing import Array, ArrayLike, DTypeLike
+
+
+def read_matrix(
+    path: str | os.PathLike[str],
+    /,
+    *,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Reads a file of numbers now. What is not given is taken from the file and from its `.meta` file."""
+    # Raises FileNotFoundError and its like. Importing pathlib would slow every start.
+    os.stat(path)
+    for name, mark in (("separator", separator), ("decimal", decimal)):
+        if mark is not None and len(mark.encode()) != 1:
+            raise ValueError(f"{name} must be one ASCII character, not {mark!r}")
+    return _core.read_matrix(path, separator, header, decimal, dtype)
+
+
+def write_matrix(
+    x: ArrayLike, path: str | os.PathLike[str], /, *, meta: bool = False
+) -> None:
+    """Replaces the file whole or not at all. With `meta`, a text file gets a `.meta` file of its shape and type."""
+    _core.write_matrix(x, path, meta)
