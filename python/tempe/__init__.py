@@ -1,4 +1,4 @@
-"""Lazy N-dimensional arrays that follow NumPy and the Array API, and run as fused vector code on every core."""
+"""Lazy N-dimensional arrays in the manner of NumPy, which run as fused vector code on every core."""
 
 from math import e, inf, nan, pi
 

@@ -88,7 +88,7 @@ class Array(_core.Variable):
         return self
 
     def copy(self) -> Array:
-        """The same value, apart from later writes to this array. No memory is copied until one is written to."""
+        """The same value, apart from later writes to this array. Memory is copied only on a write."""
         return _core.copy(self)
 
     def reshape(self, shape: ShapeLike, /, *extents: int) -> Array:
@@ -103,9 +103,7 @@ class Array(_core.Variable):
         """The elements as a vector that is never a view."""
         return self.ravel().copy()
 
-    def transpose(
-        self, axes: int | Sequence[int] | None = None, /, *more: int
-    ) -> Array:
+    def transpose(self, axes: int | Sequence[int] | None = None, /, *more: int) -> Array:
         """A view with the axes in this order, or reversed."""
         if axes is None:
             return _core.permute_dims(self, range(self.ndim - 1, -1, -1))
@@ -121,9 +119,7 @@ class Array(_core.Variable):
         """The elements as nested lists of Python numbers."""
         return _core.to_numpy(self).tolist()
 
-    def __array__(
-        self, dtype: DTypeLike | None = None, copy: bool | None = None
-    ) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(_core.to_numpy(self), dtype, copy=copy)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
@@ -134,9 +130,7 @@ class Array(_core.Variable):
             "2023.12",
             ARRAY_API_VERSION,
         ):
-            raise ValueError(
-                f"version {api_version!r} of the Array API is not supported"
-            )
+            raise ValueError(f"version {api_version!r} of the Array API is not supported")
         return sys.modules["tempe"]
 
     def __len__(self) -> int:
@@ -153,9 +147,7 @@ class Array(_core.Variable):
 
     def __bool__(self) -> bool:
         if self.size != 1:
-            raise ValueError(
-                f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()"
-            )
+            raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()")
         return bool(_core.item(self))
 
     def _number(self) -> bool | int | float:

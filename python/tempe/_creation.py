@@ -41,9 +41,7 @@ def asarray(
     return _core.astype(x, dtype)
 
 
-def astype(
-    x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None
-) -> Array:
+def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:
     """The elements as another type. A float outside an integer type's range saturates, and NaN becomes 0."""
     return asarray(asarray(x), dtype, device=device, copy=copy or None)
 
@@ -73,30 +71,22 @@ def full_like(
     return full(x.shape, fill_value, x.dtype if dtype is None else dtype, device=device)
 
 
-def zeros(
-    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None
-) -> Array:
+def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None) -> Array:
     """An array of zeros, by default of float64."""
     return full(shape, 0.0, dtype, device=device)
 
 
-def zeros_like(
-    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: str | None = None
-) -> Array:
+def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: str | None = None) -> Array:
     """An array of zeros with the shape and by default the type of `x`."""
     return full_like(x, 0.0, dtype, device=device)
 
 
-def ones(
-    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None
-) -> Array:
+def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None) -> Array:
     """An array of ones, by default of float64."""
     return full(shape, 1.0, dtype, device=device)
 
 
-def ones_like(
-    x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: str | None = None
-) -> Array:
+def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: str | None = None) -> Array:
     """An array of ones with the shape and by default the type of `x`."""
     return full_like(x, 1.0, dtype, device=device)
 
@@ -117,11 +107,7 @@ def arange(
 ) -> Array:
     """The numbers from `start` up to but without `stop`; with one argument, from 0 up to it."""
     check_device(device)
-    return (
-        _core.arange(0, start, step, dtype)
-        if stop is None
-        else _core.arange(start, stop, step, dtype)
-    )
+    return _core.arange(0, start, step, dtype) if stop is None else _core.arange(start, stop, step, dtype)
 
 
 def linspace(

@@ -27,18 +27,13 @@ float64 = np.dtype(np.float64)
 
 
 def _dtype_of(x: Array | DTypeLike) -> np.dtype[Any]:
-    return (
-        x.dtype
-        if isinstance(x, _core.Variable | np.ndarray | np.generic)
-        else np.dtype(x)
-    )
+    return x.dtype if isinstance(x, _core.Variable | np.ndarray | np.generic) else np.dtype(x)
 
 
 def result_type(*arrays_and_dtypes: Array | DTypeLike | float) -> np.dtype[Any]:
     """The type that these arrays, types and Python numbers are promoted to."""
     return _core.result_type(
-        x if isinstance(x, int | float) else _core.full((), 0, _dtype_of(x))
-        for x in arrays_and_dtypes
+        x if isinstance(x, int | float) else _core.full((), 0, _dtype_of(x)) for x in arrays_and_dtypes
     )
 
 
@@ -48,7 +43,7 @@ def can_cast(from_: Array | DTypeLike, to: DTypeLike, /) -> builtins.bool:
 
 
 def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
-    """Whether the type is `kind`: a type, a name such as "integral" or "real floating", or a tuple of these."""
+    """Whether the type is `kind`: a type, a name such as "integral" or "real floating", or a tuple."""
     return np.isdtype(dtype, kind)
 
 

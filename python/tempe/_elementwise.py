@@ -79,9 +79,7 @@ add = _binary("add", "`x1 + x2`.")
 subtract = _binary("subtract", "`x1 - x2`.")
 multiply = _binary("multiply", "`x1 * x2`.")
 divide = _binary("divide", "`x1 / x2`. Integers give float64.")
-floor_divide = _binary(
-    "floor_divide", "`x1 // x2`. An integer divided by zero gives zero."
-)
+floor_divide = _binary("floor_divide", "`x1 // x2`. An integer divided by zero gives zero.")
 remainder = _binary("remainder", "`x1 % x2`, with the sign of `x2`.")
 fmod = _binary("fmod", "The remainder with the sign of `x1`, as in C.")
 pow = _binary("pow", "`x1 ** x2`.")
@@ -115,8 +113,6 @@ def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return _core.where(condition, x1, x2)
 
 
-def clip(
-    x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None
-) -> Array:
+def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
     """The elements limited to the bounds that are given."""
     return _core.clip(x, min, max)

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 
 def compute(*arrays: ArrayLike) -> tuple[Array, ...]:
-    """Computes the arrays together, sharing passes over the data, and returns them. It always gives a tuple."""
+    """Computes the arrays together, sharing passes over the data, and returns them, always as a tuple."""
     results = tuple(map(asarray, arrays))
     _core.compute(results)
     return results
 
 
 def explain(*arrays: ArrayLike) -> str:
-    """What `compute` would run: the pipelines, what each fuses, their passes over the data and their memory."""
+    """What `compute` would run: the pipelines, what each fuses, their passes and their memory."""
     return _core.explain(arrays)
 
 

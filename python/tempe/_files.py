@@ -22,15 +22,13 @@ def read_matrix(
 ) -> Array:
     """Reads a file of numbers now. What is not given is taken from the file and from its `.meta` file."""
     # Raises FileNotFoundError and its like. Importing pathlib would slow every start.
-    os.stat(path)
+    os.stat(path)  # noqa: PTH116
     for name, mark in (("separator", separator), ("decimal", decimal)):
         if mark is not None and len(mark.encode()) != 1:
             raise ValueError(f"{name} must be one ASCII character, not {mark!r}")
     return _core.read_matrix(path, separator, header, decimal, dtype)
 
 
-def write_matrix(
-    x: ArrayLike, path: str | os.PathLike[str], /, *, meta: bool = False
-) -> None:
-    """Replaces the file whole or not at all. With `meta`, a text file gets a `.meta` file of its shape and type."""
+def write_matrix(x: ArrayLike, path: str | os.PathLike[str], /, *, meta: bool = False) -> None:
+    """Replaces the file whole or not at all. With `meta`, a text file gets a `.meta` file beside it."""
     _core.write_matrix(x, path, meta)

@@ -68,15 +68,13 @@ def broadcast_arrays(*arrays: ArrayLike) -> list[Array]:
 
 
 def meshgrid(*arrays: ArrayLike, indexing: str = "xy") -> list[Array]:
-    """Vectors, each spread along its own axis of one grid. "xy" swaps the first two axes, and "ij" does not."""
+    """Vectors, each spread along its own axis of one grid. "xy" swaps the first two axes; "ij" does not."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing is 'xy' or 'ij', not {indexing!r}")
     axes = list(range(len(arrays)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
-    shapes = (
-        [-1 if other == axis else 1 for other in range(len(axes))] for axis in axes
-    )
+    shapes = ([-1 if other == axis else 1 for other in range(len(axes))] for axis in axes)
     return broadcast_arrays(*map(reshape, arrays, shapes))
 
 
@@ -92,17 +90,13 @@ def stack(arrays: Sequence[ArrayLike], /, axis: int = 0) -> Array:
     return _core.stack(arrays, axis)
 
 
-def roll(
-    x: ArrayLike, /, shift: int | Sequence[int], axis: Axes | None = None
-) -> Array:
+def roll(x: ArrayLike, /, shift: int | Sequence[int], axis: Axes | None = None) -> Array:
     """Shifts the elements along axes, or in row-major order; those that leave come back at the other end."""
     if axis is None:
         x = asarray(x)
         return reshape(roll(reshape(x, -1), shift, 0), x.shape)
     result = asarray(x, copy=True)
-    for places, along in zip(
-        *broadcast_arrays(reshape(shift, -1), reshape(axis, -1)), strict=True
-    ):
+    for places, along in zip(*broadcast_arrays(reshape(shift, -1), reshape(axis, -1)), strict=True):
         result = _core.roll(result, places, along)
     return result
 
@@ -120,6 +114,6 @@ def diff(
     prepend: ArrayLike | None = None,
     append: ArrayLike | None = None,
 ) -> Array:
-    """The differences of neighbours along an axis, taken `n` times, after joining `prepend` and `append` on."""
+    """The differences of neighbours along an axis, taken `n` times, with `prepend` and `append` joined."""
     parts = [part for part in (prepend, x, append) if part is not None]
     return _core.diff(concat(parts, axis), axis, n)

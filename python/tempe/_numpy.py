@@ -19,33 +19,22 @@ _LAZY = {
 def _computed(argument: Any) -> Any:
     if type(argument) in (list, tuple):
         return type(argument)(map(_computed, argument))
-    return (
-        _core.to_numpy(argument) if isinstance(argument, _core.Variable) else argument
-    )
+    return _core.to_numpy(argument) if isinstance(argument, _core.Variable) else argument
 
 
-def _in_numpy(
-    function: Any, arguments: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
+def _in_numpy(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     return function(
         *_computed(arguments),
         **{name: _computed(value) for name, value in options.items()},
     )
 
 
-def array_ufunc(
-    self: object, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any
-) -> Any:
+def array_ufunc(self: object, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """A plain call of a ufunc that Tempe has stays lazy. Anything else runs in NumPy, on computed values."""
     if method == "at" and isinstance(inputs[0], _core.Variable):
         # `ufunc.at` writes even to an array that is read-only.
         return NotImplemented
-    if (
-        method == "__call__"
-        and not options
-        and ufunc in _LAZY
-        and all(map(_core.is_operand, inputs))
-    ):
+    if method == "__call__" and not options and ufunc in _LAZY and all(map(_core.is_operand, inputs)):
         return _LAZY[ufunc](*inputs)
     return _in_numpy(getattr(ufunc, method), inputs, options)
 

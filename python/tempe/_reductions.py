@@ -45,30 +45,22 @@ def max(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) ->
     return _core.max(x, axis, keepdims)
 
 
-def nanmin(
-    x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False
-) -> Array:
+def nanmin(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """The least element over the axes that is not NaN."""
     return _core.nanmin(x, axis, keepdims)
 
 
-def nanmax(
-    x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False
-) -> Array:
+def nanmax(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """The greatest element over the axes that is not NaN."""
     return _core.nanmax(x, axis, keepdims)
 
 
-def argmin(
-    x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False
-) -> Array:
+def argmin(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """The position of the first NaN, or else of the first least element."""
     return _core.argmin(x, axis, keepdims)
 
 
-def argmax(
-    x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False
-) -> Array:
+def argmax(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """The position of the first NaN, or else of the first greatest element."""
     return _core.argmax(x, axis, keepdims)
 
@@ -83,9 +75,7 @@ def all(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) ->
     return _core.all(x, axis, keepdims)
 
 
-def count_nonzero(
-    x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False
-) -> Array:
+def count_nonzero(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
     """How many elements over the axes are not zero."""
     return _core.count_nonzero(x, axis, keepdims)
 
@@ -97,9 +87,7 @@ def mean(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -
 
 def _correction(correction: float, ddof: float) -> float:
     if correction and ddof:
-        raise ValueError(
-            "ddof and correction are two names for one argument: give only one"
-        )
+        raise ValueError("ddof and correction are two names for one argument: give only one")
     return correction or ddof
 
 
@@ -134,9 +122,7 @@ def _with_axis(x: ArrayLike, axis: int | None) -> tuple[Array, int]:
     if axis is not None:
         return x, axis
     if x.ndim > 1:
-        raise ValueError(
-            f"an array with {x.ndim} axes needs an `axis` to accumulate along"
-        )
+        raise ValueError(f"an array with {x.ndim} axes needs an `axis` to accumulate along")
     return _core.reshape(x, -1, False), 0
 
 

@@ -21,9 +21,7 @@ def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None) -> Array:
     return _core.take(x, indices, axis)
 
 
-def take_along_axis(
-    x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1
-) -> Array:
+def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1) -> Array:
     """Picks from each line along the axis by that line of `indices`, such as `argsort` gives."""
     x, axis = _along(x, axis)
     return _core.take_along_axis(x, indices, axis)
@@ -63,8 +61,6 @@ def unique_values(x: ArrayLike, /) -> Array:
     return _core.unique_values(x)
 
 
-def bincount(
-    x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0
-) -> Array:
+def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """Element i counts the `i`s in a vector of integers that are not negative, or adds up their weights."""
     return _core.bincount(x, weights, minlength)

@@ -38,9 +38,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return _core.matmul(x1, x2)
 
 
-def tensordot(
-    x1: ArrayLike, x2: ArrayLike, /, axes: int | tuple[Axes, Axes] = 2
-) -> Array:
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | tuple[Axes, Axes] = 2) -> Array:
     """Sums the products over pairs of axes. A number n pairs the last n of `x1` with the first n of `x2`."""
     if not isinstance(axes, SupportsIndex):
         return _core.tensordot(x1, x2, *axes)
@@ -70,7 +68,7 @@ def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -
 
 
 def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The `x` with `x1 @ x == x2`. It is computed at once, and raises `numpy.linalg.LinAlgError` if singular."""
+    """The `x` with `x1 @ x == x2`. It is computed at once, and raises `LinAlgError` if `x1` is singular."""
     return _core.solve(x1, x2)
 
 

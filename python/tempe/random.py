@@ -1,4 +1,4 @@
-"""Seeded random arrays. They are lazy, and the same however often and on however many threads they are read."""
+"""Seeded random arrays. They are lazy, and the same each time they are read, on any number of threads."""
 
 from __future__ import annotations
 
@@ -17,13 +17,9 @@ if TYPE_CHECKING:
 __all__ = ["Generator", "default_rng"]
 
 
-def _parameters(
-    first: ArrayLike, second: ArrayLike, size: ShapeLike | None
-) -> list[Array]:
+def _parameters(first: ArrayLike, second: ArrayLike, size: ShapeLike | None) -> list[Array]:
     return (
-        broadcast_arrays(first, second)
-        if size is None
-        else [broadcast_to(x, size) for x in (first, second)]
+        broadcast_arrays(first, second) if size is None else [broadcast_to(x, size) for x in (first, second)]
     )
 
 
@@ -38,21 +34,15 @@ class Generator:
         else:
             raise ValueError(f"a seed is an integer from 0 to 2**64 - 1, not {seed}")
 
-    def random(
-        self, size: ShapeLike | None = None, dtype: DTypeLike = np.float64
-    ) -> Array:
+    def random(self, size: ShapeLike | None = None, dtype: DTypeLike = np.float64) -> Array:
         """Uniform in [0, 1)."""
         return self._stream.uniform(() if size is None else size, dtype)
 
-    def standard_normal(
-        self, size: ShapeLike | None = None, dtype: DTypeLike = np.float64
-    ) -> Array:
+    def standard_normal(self, size: ShapeLike | None = None, dtype: DTypeLike = np.float64) -> Array:
         """Normal, with mean 0 and deviation 1."""
         return self._stream.normal(() if size is None else size, dtype)
 
-    def uniform(
-        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> Array:
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None) -> Array:
         """Uniform from `low` to `high`."""
         start, stop = _parameters(asarray(low, np.float64), high, size)
         return start + (stop - start) * self.random(start.shape)
@@ -77,7 +67,7 @@ class Generator:
         dtype: DTypeLike = np.int64,
         endpoint: bool = False,
     ) -> Array:
-        """Uniform from `low` up to `high`, which is left out unless `endpoint`. With one bound, from 0 up to it."""
+        """Uniform from `low` up to `high`, left out unless `endpoint`. With one bound, from 0 up to it."""
         if high is None:
             low, high = 0, low
         last = operator.index(high) - (not endpoint)
@@ -86,11 +76,7 @@ class Generator:
     def permutation(self, x: int | ArrayLike) -> Array:
         """The numbers below `x`, or the rows of `x`, in a random order."""
         rows = asarray(x)
-        return (
-            rows[self._stream.permutation(len(rows))]
-            if rows.ndim
-            else self._stream.permutation(x)
-        )
+        return rows[self._stream.permutation(len(rows))] if rows.ndim else self._stream.permutation(x)
 
 
 def default_rng(seed: int | None = None) -> Generator:
