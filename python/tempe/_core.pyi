@@ -1,5 +1,4 @@
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -54,9 +53,12 @@ class Variable:
     def __rshift__(self, other: ArrayLike, /) -> Array: ...
     def __rrshift__(self, other: ArrayLike, /) -> Array: ...
 
+class _Operation(Protocol):
+    def __call__(self, *arguments: object) -> Array: ...
+
 class RandomGenerator:
     def __init__(self, seed: int = ..., /) -> None: ...
-    def __getattr__(self, name: str) -> Callable[..., Array]: ...
+    def __getattr__(self, name: str) -> _Operation: ...
 
 def item(x: Variable, /) -> bool | int | float: ...
 def is_operand(x: object, /) -> bool: ...
@@ -70,6 +72,67 @@ def settings() -> tuple[int, int, bool]: ...
 def parse_bytes(text: str, /) -> int: ...
 def kernel_counts() -> tuple[int, int]: ...
 def memory_use() -> tuple[int, int]: ...
+def compute(arrays: object, /) -> None: ...
+def configure(num_threads: int, memory: int, fuse: bool, /) -> None: ...
+def reset_peak_memory() -> None: ...
+def set_array_type(cls: type[Array], /) -> None: ...
+def write_matrix(x: object, path: object, meta: bool, /) -> None: ...
 
-# The operations, which all take their arguments by position.
-def __getattr__(name: str) -> Callable[..., Array]: ...
+# The element-wise operations are looked up by name, and are not listed.
+all: _Operation
+any: _Operation
+arange: _Operation
+argmax: _Operation
+argmin: _Operation
+argsort: _Operation
+astype: _Operation
+bincount: _Operation
+broadcast_to: _Operation
+clip: _Operation
+concat: _Operation
+copy: _Operation
+count_nonzero: _Operation
+cumulative_prod: _Operation
+cumulative_sum: _Operation
+diag: _Operation
+diagonal: _Operation
+diff: _Operation
+expand_dims: _Operation
+eye: _Operation
+flip: _Operation
+full: _Operation
+import_array: _Operation
+inv: _Operation
+linspace: _Operation
+matmul: _Operation
+matrix_transpose: _Operation
+max: _Operation
+mean: _Operation
+min: _Operation
+moveaxis: _Operation
+nanmax: _Operation
+nanmin: _Operation
+outer: _Operation
+permute_dims: _Operation
+prod: _Operation
+read_matrix: _Operation
+reshape: _Operation
+roll: _Operation
+solve: _Operation
+sort: _Operation
+squeeze: _Operation
+stack: _Operation
+stddev: _Operation
+sum: _Operation
+take: _Operation
+take_along_axis: _Operation
+tensordot: _Operation
+tile: _Operation
+trace: _Operation
+tri: _Operation
+tril: _Operation
+triu: _Operation
+unique_values: _Operation
+var: _Operation
+vecdot: _Operation
+where: _Operation

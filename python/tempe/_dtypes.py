@@ -44,7 +44,7 @@ def can_cast(from_: Array | DTypeLike, to: DTypeLike, /) -> builtins.bool:
 
 def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
     """Whether the type is `kind`: a type, a name such as "integral" or "real floating", or a tuple."""
-    return np.isdtype(dtype, kind)
+    return np.isdtype(np.dtype(dtype), kind)
 
 
 def finfo(type: Array | DTypeLike, /) -> np.finfo[Any]:

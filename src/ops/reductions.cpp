@@ -85,6 +85,7 @@ Array variance(const Array& x, const OptionalAxes& axes, bool keepdims, double c
 Array scan(std::string_view operation, const Array& x, int axis) {
   const auto at = x.shape().begin() + checked_axis(axis, x.rank());
   if (x.size() == 0) return x;
+  if (x.type() == DType::Bool) return astype(scan(operation, astype(x, DType::U8), axis), DType::Bool);
   const Shape lines = {element_count({x.shape().begin(), at}), *at, element_count({at + 1, x.shape().end()})};
   return prim::reshape(prim::call(operation, std::array{prim::reshape(x, lines)}).front(), x.shape());
 }
