@@ -1,5 +1,6 @@
 // What our private copy of OpenBLAS sees of the world.
 
+#include <string>
 #include <string_view>
 
 extern "C" {
@@ -14,6 +15,13 @@ const char* __wrap_getenv(const char* name) {
   if (variable == "OPENBLAS_NUM_THREADS") return "1";
   if (variable.starts_with("OPENBLAS_") || variable.starts_with("GOTO")) return nullptr;
   return __real_getenv(name);
+}
+
+/// Fortran's `left // right`, padded with blanks. It is all that our LAPACK routines need of the Fortran run-time
+/// library, which would take longer to load than they take to run.
+void _gfortran_concat_string(size_t size, char* out, size_t left_size, const char* left, size_t right_size,
+                             const char* right) {
+  (std::string(left, left_size).append(right, right_size).append(size, ' ')).copy(out, size);
 }
 
 }  // extern "C"

@@ -3,11 +3,21 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/builtin.h"
 
 namespace tempe::catalog {
+namespace {
+
+std::vector<Operation> builtin_operations() {
+  std::vector<Operation> all = {solve_operation(), eigh_operation(), nonzero_operation()};
+  for (const auto& family : {scan_operations(), sort_operations()}) all.insert(all.end(), family.begin(), family.end());
+  return all;
+}
+
+}  // namespace
 
 const Operation& find_operation(std::string_view name) {
-  static const auto* const operations = new std::vector<Operation>{};
+  static const auto* const operations = new std::vector(builtin_operations());
   const auto found = std::ranges::find(*operations, name, &Operation::name);
   if (found == operations->end()) fail(ErrorKind::Name, "unknown operation `{}`", name);
   return *found;

@@ -1,6 +1,6 @@
 #include "jit/loader.h"
 
-#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ExecutionEngine/JITSymbol.h>
 #include <llvm/ExecutionEngine/RuntimeDyld.h>
@@ -8,6 +8,7 @@
 #include <llvm/Support/Memory.h>
 
 #include "base/error.h"
+#include "base/library.h"
 #include "base/shape.h"
 
 namespace tempe::jit {
@@ -15,21 +16,9 @@ namespace {
 
 using llvm::sys::Memory;
 
-/// SLEEF is opened on first use, since most programs never call it.
-void* sleef() {
-  static void* const library = [] {
-    void* handle = dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL);
-    if (handle == nullptr) fail(ErrorKind::File, "cannot load the vector mathematics library: {}", dlerror());
-    return handle;
-  }();
-  return library;
-}
-
-/// `RTLD_DEFAULT` covers this library's own dependencies, however it was loaded itself.
+/// libm's handle also finds the C library's own functions.
 void* address_of(llvm::StringRef symbol) {
-  void* address = dlsym(symbol.starts_with("Sleef_") ? sleef() : RTLD_DEFAULT, symbol.str().c_str());
-  if (address == nullptr) throw InternalError(fmt::format("a kernel calls the unknown `{}`", symbol.str()));
-  return address;
+  return library_symbol(symbol.starts_with("Sleef_") ? "libsleef.so.3" : LIBM_SO, symbol.str());
 }
 
 /// The addresses of what an object file calls. They are found before linking, as no exception may cross LLVM.
