@@ -9,19 +9,21 @@
 namespace tempe::catalog {
 
 /// "solve": X with A X = B, for A of [batch..., n, n] and B of [batch..., n, k]. Floats; computed in float64.
-/// A matrix that is singular to the precision of its type, however its rows and columns are scaled, is an error.
-/// One that is not finite gives NaN.
+/// A matrix that is singular to the precision of its type, however its rows and columns are scaled, is an
+/// error. One that is not finite gives NaN.
 Operation solve_operation();
 
 /// "eigh": the ascending eigenvalues [batch..., n] and the eigenvectors, in columns, of symmetric matrices
-/// [batch..., n, n]. Reads the lower triangle. Floats; computed in float64. A matrix that is not finite gives NaN.
+/// [batch..., n, n]. Reads the lower triangle. Floats; computed in float64. A matrix that is not finite gives
+/// NaN.
 Operation eigh_operation();
 
-/// "cumsum", "cumprod", "cummin" and "cummax": inclusive scans along axis 1 of [outer, n, inner], in any type but bool.
-/// Integers wrap, NaN spreads, and sums of float32 accumulate in float64.
+/// "cumsum", "cumprod", "cummin" and "cummax": inclusive scans along axis 1 of [outer, n, inner], in any type
+/// but bool. Integers wrap, NaN spreads, and sums of float32 accumulate in float64.
 std::vector<Operation> scan_operations();
 
-/// "nonzero_positions": where a 1-D mask is true, as int64. The second operand is 1-D and only gives their number.
+/// "nonzero_positions": where a 1-D mask is true, as int64. The second operand is 1-D and only gives their
+/// number.
 Operation nonzero_operation();
 
 /// "sort" and "argsort" along the last axis of [rows, n], in any type. Both are stable, and put NaN last.
@@ -31,7 +33,8 @@ std::vector<Operation> sort_operations();
 inline constexpr int64_t kTaskElements = 1 << 16;
 
 /// Calls `task(begin, end)` in parallel on runs of the `count` items, each of which is `elements` large.
-inline void parallel_runs(int64_t count, int64_t elements, const std::function<void(int64_t, int64_t)>& task) {
+inline void parallel_runs(int64_t count, int64_t elements,
+                          const std::function<void(int64_t, int64_t)>& task) {
   const int64_t run = ceil_div(kTaskElements, std::max<int64_t>(elements, 1));
   parallel_for(ceil_div(count, run), [&](int64_t i) { task(i * run, std::min(count, (i + 1) * run)); });
 }

@@ -11,11 +11,13 @@ namespace {
 
 int lapack_extent(int64_t extent) {
   constexpr int kLargest = std::numeric_limits<int>::max();
-  if (extent > kLargest) fail(ErrorKind::Limit, "a matrix has an extent of {}; the limit is {}", extent, kLargest);
+  if (extent > kLargest)
+    fail(ErrorKind::Limit, "a matrix has an extent of {}; the limit is {}", extent, kLargest);
   return static_cast<int>(extent);
 }
 
-/// Calls `f(element of the batch, element of the copy)` for each pair, in tiles, since the orders often differ.
+/// Calls `f(element of the batch, element of the copy)` for each pair, in tiles, since the orders often
+/// differ.
 template <class T>
 void pair_up(const Dense& batch, int64_t index, const ColumnMatrix& copy, auto f) {
   constexpr int64_t kTile = 32;
@@ -50,10 +52,13 @@ void ColumnMatrix::load(const Dense& batch, int64_t index) {
 }
 
 void ColumnMatrix::store(const Dense& batch, int64_t index) const {
-  pair_up_floats(batch, index, *this, []<class T>(T& element, double copy) { element = static_cast<T>(copy); });
+  pair_up_floats(batch, index, *this,
+                 []<class T>(T& element, double copy) { element = static_cast<T>(copy); });
 }
 
-void ColumnMatrix::fill_with_nan() { std::fill(at(0, 0), at(0, columns), std::numeric_limits<double>::quiet_NaN()); }
+void ColumnMatrix::fill_with_nan() {
+  std::fill(at(0, 0), at(0, columns), std::numeric_limits<double>::quiet_NaN());
+}
 
 bool ColumnMatrix::is_finite() const {
   return std::all_of(at(0, 0), at(0, columns), [](double x) { return std::isfinite(x); });
@@ -64,7 +69,8 @@ void check_square(std::string_view operation, const ArrayType& operand) {
   if (shape.size() < 2 || shape[shape.size() - 2] != shape.back()) {
     fail(ErrorKind::Shape, "{} needs a square matrix, not {}", operation, to_string(shape));
   }
-  if (!is_float(operand.type)) fail(ErrorKind::Type, "{} needs floats, not {}", operation, name_of(operand.type));
+  if (!is_float(operand.type))
+    fail(ErrorKind::Type, "{} needs floats, not {}", operation, name_of(operand.type));
 }
 
 }  // namespace tempe::catalog

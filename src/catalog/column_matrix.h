@@ -7,8 +7,9 @@
 
 namespace tempe::catalog {
 
-/// A column-major matrix of doubles, as LAPACK takes it. It is a working copy of one matrix of a batch: an array of
-/// floats [batch..., rows, columns] with any strides, whose matrices are numbered in row-major order.
+/// A column-major matrix of doubles, as LAPACK takes it. It is a working copy of one matrix of a batch: an
+/// array of floats [batch..., rows, columns] with any strides, whose matrices are numbered in row-major
+/// order.
 class ColumnMatrix {
  public:
   ColumnMatrix(int64_t rows, int64_t columns);

@@ -47,7 +47,8 @@ std::vector<ArrayType> result_types(std::span<const ArrayType> operands) {
   const ArrayType& a = operands[0];
   check_square("eigh", a);
   if (a.shape.back() > kLargestOrder) {
-    fail(ErrorKind::Limit, "eigh takes matrices of up to {0}x{0}, not {1}", kLargestOrder, to_string(a.shape));
+    fail(ErrorKind::Limit, "eigh takes matrices of up to {0}x{0}, not {1}", kLargestOrder,
+         to_string(a.shape));
   }
   return {{a.type, Shape(a.shape.begin(), a.shape.end() - 1)}, a};
 }

@@ -17,8 +17,8 @@ const char* __wrap_getenv(const char* name) {
   return __real_getenv(name);
 }
 
-/// Fortran's `left // right`, padded with blanks. It is all that our LAPACK routines need of the Fortran run-time
-/// library, which would take longer to load than they take to run.
+/// Fortran's `left // right`, padded with blanks. It is all that our LAPACK routines need of the Fortran
+/// run-time library, which would take longer to load than they take to run.
 void _gfortran_concat_string(size_t size, char* out, size_t left_size, const char* left, size_t right_size,
                              const char* right) {
   (std::string(left, left_size).append(right, right_size).append(size, ' ')).copy(out, size);

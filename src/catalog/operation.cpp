@@ -10,7 +10,8 @@ namespace {
 
 std::vector<Operation> builtin_operations() {
   std::vector<Operation> all = {solve_operation(), eigh_operation(), nonzero_operation()};
-  for (const auto& family : {scan_operations(), sort_operations()}) all.insert(all.end(), family.begin(), family.end());
+  for (const auto& family : {scan_operations(), sort_operations()})
+    all.insert(all.end(), family.begin(), family.end());
   return all;
 }
 

@@ -18,9 +18,17 @@ constexpr int kPanel = 128;
 class Solver {
  public:
   Solver(int64_t n, int64_t right_sides)
-      : a(n, n), b(n, right_sides), n_(a.rows), pivots_(n), row_scales_(n), column_scales_(n), work_(4 * n), integer_work_(n) {}
+      : a(n, n),
+        b(n, right_sides),
+        n_(a.rows),
+        pivots_(n),
+        row_scales_(n),
+        column_scales_(n),
+        work_(4 * n),
+        integer_work_(n) {}
 
-  /// Replaces `a` by the factors of its scaled form. Returns an estimate of that form's reciprocal condition number.
+  /// Replaces `a` by the factors of its scaled form. Returns an estimate of that form's reciprocal condition
+  /// number.
   double factor() {
     if (!equilibrate()) return 0;
     const double norm = LAPACK_dlange("1", &n_, &n_, a.at(0, 0), &n_, work_.data());
@@ -51,7 +59,8 @@ class Solver {
   ColumnMatrix b;
 
  private:
-  static void scale_column(const ColumnMatrix& matrix, int column, const std::vector<double>& by_row, double by) {
+  static void scale_column(const ColumnMatrix& matrix, int column, const std::vector<double>& by_row,
+                           double by) {
     double* x = matrix.at(0, column);
     for (int i = 0; i < matrix.rows; ++i) x[i] = x[i] * by_row[i] * by;
   }
@@ -62,8 +71,8 @@ class Solver {
     double column_ratio = 0;
     double largest = 0;
     int status = 0;
-    LAPACK_dgeequb(&n_, &n_, a.at(0, 0), &n_, row_scales_.data(), column_scales_.data(), &row_ratio, &column_ratio,
-                   &largest, &status);
+    LAPACK_dgeequb(&n_, &n_, a.at(0, 0), &n_, row_scales_.data(), column_scales_.data(), &row_ratio,
+                   &column_ratio, &largest, &status);
     if (status != 0) return false;
     for (int j = 0; j < n_; ++j) scale_column(a, j, row_scales_, column_scales_[j]);
     return true;
@@ -79,8 +88,8 @@ class Solver {
     for (int i = first; i < first + width; ++i) pivots_[i] += first;
   }
 
-  /// Brings every other panel up to date with a factored one. The next panel comes first and is factored at once, so
-  /// that this serial step overlaps the others.
+  /// Brings every other panel up to date with a factored one. The next panel comes first and is factored at
+  /// once, so that this serial step overlaps the others.
   void apply_panel(int first) {
     const int panels = static_cast<int>(ceil_div(n_, kPanel));
     const int width = panel_width(first);
@@ -92,10 +101,10 @@ class Solver {
       const int step = 1;
       LAPACK_dlaswp(&count, a.at(0, column), &n_, &first_swap, &next, pivots_.data(), &step);
       if (column < first) return;
-      cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasUnit, width, count, 1, a.at(first, first),
-                  n_, a.at(first, column), n_);
-      cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n_ - next, count, width, -1, a.at(next, first), n_,
-                  a.at(first, column), n_, 1, a.at(next, column), n_);
+      cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasUnit, width, count, 1,
+                  a.at(first, first), n_, a.at(first, column), n_);
+      cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n_ - next, count, width, -1, a.at(next, first),
+                  n_, a.at(first, column), n_, 1, a.at(next, column), n_);
       if (column == next) factor_panel(next);
     });
   }
@@ -108,8 +117,9 @@ class Solver {
   std::vector<int> integer_work_;
 };
 
-/// Below this reciprocal condition number, the rounding of the elements alone decides the solution. The estimate is in
-/// the 1-norm, which overstates the condition by up to n: without allowing for that, large float32 systems would fail.
+/// Below this reciprocal condition number, the rounding of the elements alone decides the solution. The
+/// estimate is in the 1-norm, which overstates the condition by up to n: without allowing for that, large
+/// float32 systems would fail.
 double singular_below(DType type, int64_t n) {
   if (type == DType::F64) return 4 * std::numeric_limits<double>::epsilon();
   return std::numeric_limits<float>::epsilon() * std::min(1.0, 64.0 / static_cast<double>(n));
@@ -118,10 +128,13 @@ double singular_below(DType type, int64_t n) {
 [[noreturn]] void refuse_singular(const Dense& a, int64_t index, double reciprocal) {
   const std::string which = a.rank() > 2 ? fmt::format(" at position {} of the batch", index) : "";
   const std::string degree =
-      reciprocal > 0 ? fmt::format(" to the precision of {} (its condition number is about {:.0e})", name_of(a.type), 1 / reciprocal) : "";
-  throw Error(ErrorKind::Singular,
-              fmt::format("cannot solve: the {0}x{0} matrix{1} is singular{2}", a.shape.back(), which, degree),
-              "some of its columns depend on the others: drop those, or add a small value to the diagonal");
+      reciprocal > 0 ? fmt::format(" to the precision of {} (its condition number is about {:.0e})",
+                                   name_of(a.type), 1 / reciprocal)
+                     : "";
+  throw Error(
+      ErrorKind::Singular,
+      fmt::format("cannot solve: the {0}x{0} matrix{1} is singular{2}", a.shape.back(), which, degree),
+      "some of its columns depend on the others: drop those, or add a small value to the diagonal");
 }
 
 std::vector<ArrayType> result_types(std::span<const ArrayType> operands) {
@@ -130,7 +143,8 @@ std::vector<ArrayType> result_types(std::span<const ArrayType> operands) {
   const Shape& a = operands[0].shape;
   const Shape& b = operands[1].shape;
   if (a.size() != b.size() || !std::equal(a.begin(), a.end() - 1, b.begin())) {
-    fail(ErrorKind::Shape, "cannot solve a {} system for a right-hand side of {}", to_string(a), to_string(b));
+    fail(ErrorKind::Shape, "cannot solve a {} system for a right-hand side of {}", to_string(a),
+         to_string(b));
   }
   return {operands[1]};
 }

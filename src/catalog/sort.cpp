@@ -1,5 +1,5 @@
-// Elements become unsigned keys of the same order, which Highway's vector quicksort sorts. It is not stable, but with
-// its position in the low bits no key equals another.
+// Elements become unsigned keys of the same order, which Highway's vector quicksort sorts. It is not stable,
+// but with its position in the low bits no key equals another.
 
 #include <hwy/contrib/sort/vqsort.h>
 
@@ -22,8 +22,8 @@ template <class Key>
 struct Highway {
   static void* find(std::string_view function, std::string_view lengths) {
     const char* key = sizeof(Key) == 4 ? "j" : sizeof(Key) == 8 ? "m" : "NS_9uint128_tE";
-    return library_symbol("libhwy_contrib.so.1",
-                          fmt::format("_ZN3hwy{}{}EP{}{}NS_13SortAscendingE", function.size(), function, key, lengths));
+    return library_symbol("libhwy_contrib.so.1", fmt::format("_ZN3hwy{}{}EP{}{}NS_13SortAscendingE",
+                                                             function.size(), function, key, lengths));
   }
 
   using Sort = void (*)(Key* keys, size_t count, hwy::SortAscending);
@@ -114,8 +114,8 @@ void restore_ties(Row<T> row, T* sorted) {
   }
 }
 
-/// Calls `f(row, keys, out)` for each row, with room for its keys and its results. Keys as wide as the results lie
-/// in their place.
+/// Calls `f(row, keys, out)` for each row, with room for its keys and its results. Keys as wide as the
+/// results lie in their place.
 template <class T, class Key, class Out>
 void for_each_row(const Dense& x, const Dense& result, auto f) {
   constexpr bool kInPlace = sizeof(Key) == sizeof(Out);
@@ -167,12 +167,16 @@ Operation sort_operation(const char* name) {
           },
           [](std::span<const Dense> operands, std::span<const Dense> results) {
             if (operands[0].size() == 0) return;
-            visit(operands[0].type, [&]<class T>(T) { (kPositions ? argsort_rows<T> : sort_rows<T>)(operands[0], results[0]); });
+            visit(operands[0].type, [&]<class T>(T) {
+              (kPositions ? argsort_rows<T> : sort_rows<T>)(operands[0], results[0]);
+            });
           }};
 }
 
 }  // namespace
 
-std::vector<Operation> sort_operations() { return {sort_operation<false>("sort"), sort_operation<true>("argsort")}; }
+std::vector<Operation> sort_operations() {
+  return {sort_operation<false>("sort"), sort_operation<true>("argsort")};
+}
 
 }  // namespace tempe::catalog

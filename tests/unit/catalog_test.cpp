@@ -17,7 +17,8 @@ std::vector<Dense> call(std::string_view name, const std::vector<Dense>& operand
   std::vector<ArrayType> types;
   for (const Dense& operand : operands) types.push_back({operand.type, operand.shape});
   std::vector<Dense> results;
-  for (const ArrayType& result : operation.result_types(types)) results.push_back(Dense::allocate(result.type, result.shape));
+  for (const ArrayType& result : operation.result_types(types))
+    results.push_back(Dense::allocate(result.type, result.shape));
 
   Settings changed = settings();
   const std::shared_ptr<void> restore(nullptr, [before = changed](void*) { configure(before); });
@@ -68,7 +69,8 @@ double largest_residual(const Dense& a, const Dense& x, const Dense& b) {
   for (int64_t i = 0; i < b.size(); ++i) {
     const int64_t batch = i / b.shape[2] / b.shape[1];
     const int64_t row = i / b.shape[2] % b.shape[1];
-    const double residual = std::abs(product_at(a, x, batch, row, i % b.shape[2]) - at(b, batch, row, i % b.shape[2]));
+    const double residual =
+        std::abs(product_at(a, x, batch, row, i % b.shape[2]) - at(b, batch, row, i % b.shape[2]));
     largest = std::isnan(residual) ? INFINITY : std::max(largest, residual);
   }
   return largest;
@@ -122,7 +124,8 @@ TEST(Blas, RunsOnManyThreadsAtOnce) {
 // solve
 
 TEST(Solve, LeavesASmallResidual) {
-  for (const auto& [batch, n, k] : {std::array<int64_t, 3>{1, 1, 1}, {700, 3, 2}, {2, 128, 1}, {1, 129, 130}, {1, 400, 2}}) {
+  for (const auto& [batch, n, k] :
+       {std::array<int64_t, 3>{1, 1, 1}, {700, 3, 2}, {2, 128, 1}, {1, 129, 130}, {1, 400, 2}}) {
     const Dense a = transposed(uniform({batch, n, n}, 1));
     const Dense b = uniform({batch, n, k}, 2);
     const Dense x = call("solve", {a, b})[0];
@@ -137,24 +140,30 @@ TEST(Solve, LeavesASmallResidual) {
 TEST(Solve, RefusesDependentColumns) {
   for (const int64_t n : {3, 40, 300}) {
     const Dense a = uniform({n, n});
-    for (double* row = a.as<double>(); row < a.as<double>() + a.size(); row += n) row[2] = 0.3 * row[0] - 0.7 * row[1];
+    for (double* row = a.as<double>(); row < a.as<double>() + a.size(); row += n)
+      row[2] = 0.3 * row[0] - 0.7 * row[1];
     EXPECT_EQ(failure_of("solve", {a, uniform({n, 1})}), ErrorKind::Singular) << n;
   }
-  EXPECT_EQ(failure_of("solve", {dense_of<double>({1, 2, 2, 4}, {2, 2}), uniform({2, 1})}), ErrorKind::Singular);
+  EXPECT_EQ(failure_of("solve", {dense_of<double>({1, 2, 2, 4}, {2, 2}), uniform({2, 1})}),
+            ErrorKind::Singular);
   EXPECT_EQ(failure_of("solve", {dense_of<double>({0}, {1, 1}), uniform({1, 1})}), ErrorKind::Singular);
-  EXPECT_EQ(failure_of("solve", {dense_of<float>({.1F, .2F, .3F, .4F, .5F, .6F, .7F, .8F, .9F}, {3, 3}), uniform<float>({3, 1})}),
+  EXPECT_EQ(failure_of("solve", {dense_of<float>({.1F, .2F, .3F, .4F, .5F, .6F, .7F, .8F, .9F}, {3, 3}),
+                                 uniform<float>({3, 1})}),
             ErrorKind::Singular);
 }
 
 TEST(Solve, TakesBadlyScaledColumns) {
-  const Dense x = call("solve", {dense_of<double>({2e40, 1, 1, 3e-40}, {2, 2}), dense_of<double>({3e20, 4e-20}, {2, 1})})[0];
+  const Dense x = call(
+      "solve", {dense_of<double>({2e40, 1, 1, 3e-40}, {2, 2}), dense_of<double>({3e20, 4e-20}, {2, 1})})[0];
   EXPECT_NEAR(x.as<double>()[0] / 1e-20, 1, 1e-14);
   EXPECT_NEAR(x.as<double>()[1] / 1e20, 1, 1e-14);
 }
 
 TEST(Solve, GivesNanForAMatrixThatIsNotFinite) {
-  const Dense x = call("solve", {dense_of<double>({NAN, INFINITY, 2}, {3, 1, 1}), dense_of<double>({1, 1, 1}, {3, 1, 1})})[0];
-  EXPECT_TRUE(std::ranges::equal(values_of<double>(x), std::vector<double>{NAN, NAN, 0.5}, same_value<double>));
+  const Dense x = call(
+      "solve", {dense_of<double>({NAN, INFINITY, 2}, {3, 1, 1}), dense_of<double>({1, 1, 1}, {3, 1, 1})})[0];
+  EXPECT_TRUE(
+      std::ranges::equal(values_of<double>(x), std::vector<double>{NAN, NAN, 0.5}, same_value<double>));
 }
 
 TEST(Solve, ChecksShapes) {
@@ -201,7 +210,8 @@ TEST(Scan, AgreesWithALoop) {
       {"cumprod", [](double a, double b) { return a * b; }},
       {"cummin", [](double a, double b) { return std::isnan(b) ? b : std::min(a, b); }},
       {"cummax", [](double a, double b) { return std::isnan(b) ? b : std::max(a, b); }}};
-  for (const auto& [outer, n, inner] : {std::array<int64_t, 3>{1, 70'000, 1}, {300, 300, 1}, {2, 60, 1100}, {2, 0, 3}}) {
+  for (const auto& [outer, n, inner] :
+       {std::array<int64_t, 3>{1, 70'000, 1}, {300, 300, 1}, {2, 60, 1100}, {2, 0, 3}}) {
     const Dense x = transposed(uniform({outer, inner, n}));
     if (n > 0) x.as<double>()[x.size() - 5] = NAN;
     for (const auto& [name, combine] : scans) {
@@ -210,7 +220,8 @@ TEST(Scan, AgreesWithALoop) {
         const double value = at(x, i / inner / n, i / inner % n, i % inner);
         expected[i] = i / inner % n == 0 ? value : combine(expected[i - inner], value);
       }
-      EXPECT_TRUE(std::ranges::equal(values_of<double>(call(name, {x})[0]), expected, same_value<double>)) << name;
+      EXPECT_TRUE(std::ranges::equal(values_of<double>(call(name, {x})[0]), expected, same_value<double>))
+          << name;
     }
   }
 }
@@ -219,7 +230,8 @@ TEST(Scan, IntegersWrapAndFloatSumsDoNotStall) {
   const Dense bytes = dense_of<int8_t>({100, 100, -3}, {1, 3, 1});
   EXPECT_EQ(values_of<int8_t>(call("cumsum", {bytes})[0]), std::vector<int8_t>({100, -56, -59}));
   EXPECT_EQ(values_of<int8_t>(call("cumprod", {bytes})[0]), std::vector<int8_t>({100, 16, -48}));
-  EXPECT_EQ(values_of<float>(call("cumsum", {dense_of<float>({0x1p24, 1, 1}, {1, 3, 1})})[0]).back(), 0x1p24 + 2);
+  EXPECT_EQ(values_of<float>(call("cumsum", {dense_of<float>({0x1p24, 1, 1}, {1, 3, 1})})[0]).back(),
+            0x1p24 + 2);
 }
 
 // Positions and order
@@ -262,7 +274,8 @@ Dense with_many_ties(DType type, const Shape& shape) {
     std::mt19937_64 random(3);
     const std::vector<T> special = special_values<T>();
     std::vector<T> values(element_count(shape));
-    for (auto&& x : values) x = random() % 2 == 0 ? T(special[random() % special.size()]) : random_value<T>(random);
+    for (auto&& x : values)
+      x = random() % 2 == 0 ? T(special[random() % special.size()]) : random_value<T>(random);
     return dense_of(values, shape);
   });
 }
@@ -276,7 +289,8 @@ TEST(Sort, IsStableWithNanLast) {
 }
 
 TEST(Sort, SplitsALongRow) {
-  for (const DType type : {DType::Bool, DType::F32, DType::F64}) expect_sorted(with_many_ties(type, {1, 150'001}));
+  for (const DType type : {DType::Bool, DType::F32, DType::F64})
+    expect_sorted(with_many_ties(type, {1, 150'001}));
 }
 
 }  // namespace

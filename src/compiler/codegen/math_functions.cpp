@@ -151,13 +151,13 @@ struct LogTables {
   Table logs;
 };
 
-/// Each inverse is moved up by a few ulps, to where its logarithm is all but exact in `T` (Gal's method).
+/// Each inverse is moved up a little, to where its logarithm is all but exact in `T` (Gal's method).
 template <class T>
 const LogTables& log_tables() {
   static const LogTables tables = [] {
     LogTables made;
     for (int step = kLogSteps * 3 / 4; step <= kLogSteps * 3 / 2; ++step) {
-      for (T inverse = T(kLogSteps) / T(step);; inverse = std::nextafter(inverse, T(2))) {
+      for (T inverse = T(kLogSteps) / T(step);; inverse *= T(1.000001)) {
         const Wide log = std::log(1 / Wide(inverse));
         made.inverses[step % kTableSize] = inverse;
         made.logs[step % kTableSize] = log;
@@ -303,6 +303,11 @@ Value* call_library_up_to(const MathBuilder& m, ScalarOp op, Value* x, Wide boun
                  [&] { return m.call_libm(info(op).name, x); });
 }
 
+/// For functions that are x itself near 0, where SLEEF loses the smallest denormals, and their sign.
+Value* keep_tiny(const MathBuilder& m, Value* x, Value* y) {
+  return m.ir.CreateSelect(m.ir.CreateFCmpOLT(m.abs(x), m.real(x, 0x1p-100)), x, y);
+}
+
 /// x = n pi / 2 + r, and the quadrant n picks the sine or cosine of r, and the sign. Needs a true `fma`.
 Value* sin_or_cos(const MathBuilder& m, ScalarOp op, Value* x) {
   llvm::IRBuilder<>& ir = m.ir;
@@ -315,10 +320,9 @@ Value* sin_or_cos(const MathBuilder& m, ScalarOp op, Value* x) {
 
   Value* magnitude = m.abs(x);
   const Rounded n = round_product(m, magnitude, 2 / kPi, 1, op == ScalarOp::Cos ? 1 : 0);
-  Value* exact = m.fma(n.value, m.real(x, -half_pi[0]), magnitude);
-  Value* r = m.fma(n.value, m.real(x, -half_pi[1]), exact);
-  Value* r_low = m.fma(n.value, m.real(x, -half_pi[1]), ir.CreateFSub(exact, r));
-  r_low = m.fma(n.value, m.real(x, -half_pi[2]), r_low);
+  Value* r = m.fma(n.value, m.real(x, -half_pi[0]), magnitude);
+  r = m.fma(n.value, m.real(x, -half_pi[1]), r);
+  Value* r_low = ir.CreateFMul(n.value, m.real(x, -half_pi[2]));
 
   Value* z = ir.CreateFMul(r, r);
   Value* sine = polynomial(m, z, fit(sin_tail, 0, kLargestSquare, by_type(x, 4, 7)));
@@ -348,8 +352,9 @@ Value* emit_function(const MathBuilder& math, ScalarOp op, Values operands) {
     case ScalarOp::Cos: return math.has_fma() ? sin_or_cos(math, op, x) : call_library(math, op, x);
     case ScalarOp::Sinh:
     case ScalarOp::Cosh: return call_library_up_to(math, op, x, by_type(x, 88, 709));
-    case ScalarOp::Asinh:
-    case ScalarOp::Acosh: return call_library_up_to(math, op, x, by_type(x, 1e18, 1e150));
+    case ScalarOp::Asinh: return keep_tiny(math, x, call_library_up_to(math, op, x, 1e18));
+    case ScalarOp::Acosh: return call_library_up_to(math, op, x, 1e18);
+    case ScalarOp::Tan: return keep_tiny(math, x, call_library(math, op, x));
     default: return call_library(math, op, operands);
   }
 }
