@@ -58,7 +58,9 @@ fs::path draft_beside(const fs::path& target) {
   return target.parent_path() / fmt::format(".tempe-{:08x}{:08x}", random(), random());
 }
 
-bool same_time(const timespec& a, const timespec& b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
+bool same_time(const timespec& a, const timespec& b) {
+  return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
 
 }  // namespace
 
@@ -73,7 +75,8 @@ InputFile::InputFile(const fs::path& path)
 
 void InputFile::read(int64_t offset, int64_t bytes, void* target) const {
   for (int64_t done = 0; done < bytes;) {
-    const ssize_t got = ::pread(descriptor_.number(), static_cast<char*>(target) + done, bytes - done, offset + done);
+    const ssize_t got =
+        ::pread(descriptor_.number(), static_cast<char*>(target) + done, bytes - done, offset + done);
     if (got == 0) fail_changed();
     if (got < 0 && errno != EINTR) fail_system("read", name_);
     done += std::max<ssize_t>(got, 0);
@@ -90,7 +93,8 @@ std::string InputFile::read(int64_t offset, int64_t bytes) const {
 void InputFile::check_unchanged() const {
   struct stat now{};
   if (::fstat(descriptor_.number(), &now) != 0) fail_system("read", name_);
-  // The change time catches a writer that puts the modification time back, but it also moves when a name goes.
+  // The change time catches a writer that puts the modification time back, but it also moves when a name
+  // goes.
   const bool touched = now.st_nlink > 0 && !same_time(now.st_ctim, opened_.st_ctim);
   if (touched || now.st_size != opened_.st_size || !same_time(now.st_mtim, opened_.st_mtim)) fail_changed();
 }

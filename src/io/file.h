@@ -26,8 +26,8 @@ class Descriptor {
   int number_;
 };
 
-/// A regular file that any number of threads read at once. It is never mapped, so one that shrinks gives an error
-/// and no signal, and no part of it stays resident.
+/// A regular file that any number of threads read at once. It is never mapped, so one that shrinks gives an
+/// error and no signal, and no part of it stays resident.
 class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
@@ -52,8 +52,8 @@ class InputFile {
   struct stat opened_{};
 };
 
-/// A file that is written beside its target and takes its place on `commit`. Until then the target is untouched.
-/// Symbolic links are followed, and the permissions of an existing target are kept.
+/// A file that is written beside its target and takes its place on `commit`. Until then the target is
+/// untouched. Symbolic links are followed, and the permissions of an existing target are kept.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -63,7 +63,8 @@ class OutputFile {
 
   void append(std::string_view bytes);
 
-  /// The last step that can run out of space. Files that belong together are all closed before any is committed.
+  /// The last step that can run out of space. Files that belong together are all closed before any is
+  /// committed.
   void close();
   void commit();
 

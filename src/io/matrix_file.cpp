@@ -23,7 +23,8 @@ struct Format {
 
 template <char Separator>
 constexpr Format text_format(std::string_view extension) {
-  return {extension, [](const auto& file, const auto& options) { return csv::read(file, Separator, options); },
+  return {extension,
+          [](const auto& file, const auto& options) { return csv::read(file, Separator, options); },
           [](const auto& matrix, const auto& path, const auto& options) {
             csv::write(matrix, path, Separator, options);
           }};
@@ -32,7 +33,8 @@ constexpr Format text_format(std::string_view extension) {
 constexpr std::array kFormats = {
     text_format<','>(".csv"),
     text_format<'\t'>(".tsv"),
-    Format{".npy", npy::read, [](const auto& array, const auto& path, const auto&) { npy::write(array, path); }},
+    Format{".npy", npy::read,
+           [](const auto& array, const auto& path, const auto&) { npy::write(array, path); }},
 };
 
 const Format& format_of(const std::filesystem::path& path) {
@@ -40,10 +42,12 @@ const Format& format_of(const std::filesystem::path& path) {
   for (const Format& format : kFormats) {
     if (equals_in_any_case(extension, format.extension)) return format;
   }
-  const std::string cause =
-      extension.empty() ? "it has no extension" : fmt::format("the extension {} is unknown", excerpt(extension));
+  const std::string cause = extension.empty()
+                                ? "it has no extension"
+                                : fmt::format("the extension {} is unknown", excerpt(extension));
   throw Error(ErrorKind::File, fmt::format("cannot tell the format of {:?}: {}", path.string(), cause),
-              fmt::format("the formats are {}", fmt::join(kFormats | std::views::transform(&Format::extension), ", ")));
+              fmt::format("the formats are {}",
+                          fmt::join(kFormats | std::views::transform(&Format::extension), ", ")));
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 namespace tempe::io {
 
-/// What is left unset is taken from the file and its `.meta`. Formats other than text accept none of these but
-/// `type`, which must then be the file's.
+/// What is left unset is taken from the file and its `.meta`. Formats other than text accept none of these
+/// but `type`, which must then be the file's.
 struct ReadOptions {
   std::optional<char> separator;
   std::optional<bool> header;  ///< Whether a row of column names comes before the data.

@@ -22,7 +22,8 @@ constexpr std::array<std::string_view, kDTypes.size()> kTypeNames = {
     "bool", "si8", "si16", "si32", "si64", "ui8", "ui16", "ui32", "ui64", "f32", "f64"};
 
 json parse(const InputFile& file) {
-  if (file.size() > kMaxBytes) fail(ErrorKind::File, "{} is over the limit of {}", file.name(), format_bytes(kMaxBytes));
+  if (file.size() > kMaxBytes)
+    fail(ErrorKind::File, "{} is over the limit of {}", file.name(), format_bytes(kMaxBytes));
   const auto limit_depth = [&](int depth, json::parse_event_t, json&) {
     if (depth > kMaxDepth) fail(ErrorKind::File, "{} is nested more than {} deep", file.name(), kMaxDepth);
     return true;
@@ -32,7 +33,8 @@ json parse(const InputFile& file) {
     return json::parse(text, limit_depth);
   } catch (const json::parse_error& error) {
     const std::string_view before = std::string_view(text).substr(0, error.byte - 1);
-    fail(ErrorKind::File, "{}: line {}: this is not valid JSON", file.name(), std::ranges::count(before, '\n') + 1);
+    fail(ErrorKind::File, "{}: line {}: this is not valid JSON", file.name(),
+         std::ranges::count(before, '\n') + 1);
   } catch (const json::out_of_range&) {
     fail(ErrorKind::File, "{} holds a number that is too large", file.name());
   }
@@ -55,7 +57,8 @@ std::optional<DType> type_in(const InputFile& file, const json& object) {
   if (name.empty()) return std::nullopt;
   const auto* found = std::ranges::find(kTypeNames, name);
   if (found == kTypeNames.end()) {
-    throw Error(ErrorKind::File, fmt::format("{}: the value type {} is not a type of number", file.name(), excerpt(name)),
+    throw Error(ErrorKind::File,
+                fmt::format("{}: the value type {} is not a type of number", file.name(), excerpt(name)),
                 fmt::format("the types are {}", fmt::join(kTypeNames, ", ")));
   }
   return kDTypes[found - kTypeNames.begin()];
@@ -64,7 +67,8 @@ std::optional<DType> type_in(const InputFile& file, const json& object) {
 std::optional<DType> schema_type(const InputFile& file, const json& root, int64_t columns) {
   const json& schema = root["schema"];
   if (!schema.is_array() || std::ssize(schema) != columns || !std::ranges::all_of(schema, &json::is_object)) {
-    fail(ErrorKind::File, "{}: \"schema\" must list one object for each of the {} columns", file.name(), columns);
+    fail(ErrorKind::File, "{}: \"schema\" must list one object for each of the {} columns", file.name(),
+         columns);
   }
   std::optional<DType> common;
   for (const json& column : schema) {

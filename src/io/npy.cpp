@@ -27,9 +27,7 @@ constexpr int64_t kBlockBytes = 4 << 20;
 }
 
 /// "f8", without the byte order.
-std::string code_of(DType type) {
-  return fmt::format("{}{}", name_of(type).front(), size_of(type));
-}
+std::string code_of(DType type) { return fmt::format("{}{}", name_of(type).front(), size_of(type)); }
 
 struct Header {
   DType type = DType::F64;
@@ -105,7 +103,8 @@ class HeaderParser {
     if (!code.empty() && contains("<>|=", code.front())) code.remove_prefix(1);
     const auto* type = std::ranges::find(kDTypes, code, code_of);
     if (type == kDTypes.end()) {
-      fail_in(file_, fmt::format("its element type {} is not bool, an integer, float32 or float64", excerpt(description)));
+      fail_in(file_, fmt::format("its element type {} is not bool, an integer, float32 or float64",
+                                 excerpt(description)));
     }
     header_.type = *type;
   }
@@ -151,7 +150,8 @@ std::string read_header(const InputFile& file, int64_t& end) {
   int64_t length = 0;
   std::memcpy(&length, &start[8], length_bytes);
   if (length > kMaxHeaderBytes) {
-    fail_in(file, fmt::format("its header of {} bytes is over the limit of {}", length, format_bytes(kMaxHeaderBytes)));
+    fail_in(file, fmt::format("its header of {} bytes is over the limit of {}", length,
+                              format_bytes(kMaxHeaderBytes)));
   }
   end = 8 + length_bytes + length;
   if (end > file.size()) fail_in(file, "it is cut off inside its header");
@@ -160,7 +160,8 @@ std::string read_header(const InputFile& file, int64_t& end) {
 
 void make_native(const Header& header, std::byte* begin, std::byte* end) {
   if (header.type == DType::Bool) {
-    std::transform(begin, end, begin, [](std::byte value) { return static_cast<std::byte>(value != std::byte{}); });
+    std::transform(begin, end, begin,
+                   [](std::byte value) { return static_cast<std::byte>(value != std::byte{}); });
   } else if (header.big_endian) {
     visit(header.type, [&]<class T>(T) {
       for (std::byte* element = begin; element < end; element += sizeof(T)) {

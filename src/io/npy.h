@@ -5,7 +5,8 @@
 
 namespace tempe::io::npy {
 
-/// Reads NumPy's format, versions 1 to 3, in either byte order. A file in Fortran order gives column-major strides.
+/// Reads NumPy's format, versions 1 to 3, in either byte order. A file in Fortran order gives column-major
+/// strides.
 Dense read(const InputFile& file, const ReadOptions& options);
 
 /// Writes version 1, in row-major order.

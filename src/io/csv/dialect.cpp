@@ -21,7 +21,12 @@ std::pair<int64_t, int64_t> score(std::span<const Line> lines, char separator, b
     const std::string_view text = std::string_view(line.text).substr(0, kJudgedBytes);
     if (!usual && !contains(text, separator)) continue;
     const std::vector<std::string_view> cells = split_cells(text, separator);
-    for (const std::string_view cell : cells) digits += is_value(cell) ? std::ranges::count_if(cell, is_digit) : 0;
+    for (const std::string_view cell : cells) {
+      // 1.234,5 is refused later, but should be refused as what it is.
+      const bool grouped =
+          cells.size() > 1 && cell.find_first_not_of("0123456789-.,") == std::string_view::npos;
+      if (grouped || is_value(cell)) digits += std::ranges::count_if(cell, is_digit);
+    }
     headers += cells.size() > 1 && is_name(cells[1]) ? 1 : 0;
   }
   return {digits, headers};
@@ -41,8 +46,7 @@ class DecimalSearch {
 
   std::optional<char> search(const Chunk& chunk) {
     records_.load(file_, chunk, separator_);
-    for (int64_t index = 0; index < records_.size(); ++index) {
-      const Record record = records_[index];
+    for (const Record record : records_.all()) {
       for (int64_t field = 0; field < record.size(); ++field) {
         if (const auto mark = judge(content_of(record[field]), field)) return mark;
       }
@@ -115,11 +119,13 @@ char detect_decimal(const InputFile& file, std::span<const Chunk> chunks, char s
 }
 
 void check_dialect(const InputFile& file, char separator, std::optional<char> decimal) {
-  if (is_digit(separator) || is_letter(separator) || contains("\"\r\n+-.", separator) || (separator & 0x80) != 0) {
+  if (is_digit(separator) || is_letter(separator) || contains("\"\r\n+-.", separator) ||
+      (separator & 0x80) != 0) {
     fail(ErrorKind::Value, "cannot read {}: {:?} cannot be a separator", file.name(), separator);
   }
   if (decimal && !contains(".,", *decimal)) {
-    fail(ErrorKind::Value, "cannot read {}: the decimal mark must be '.' or ',', not {:?}", file.name(), *decimal);
+    fail(ErrorKind::Value, "cannot read {}: the decimal mark must be '.' or ',', not {:?}", file.name(),
+         *decimal);
   }
 }
 

@@ -26,7 +26,9 @@ bool starts_with_spreadsheet_error(std::string_view text) {
   return overflow || cell.ends_with('!') || cell.ends_with('?') || is_value(cell);
 }
 
-bool is_comment(std::string_view line) { return line.starts_with('#') && !starts_with_spreadsheet_error(line); }
+bool is_comment(std::string_view line) {
+  return line.starts_with('#') && !starts_with_spreadsheet_error(line);
+}
 
 /// The end of the line or field that starts the text: the first stop outside quotes. A quote opens only at
 /// the start of a field, so that a title may speak of 5" disks.
@@ -61,8 +63,8 @@ class LineReader {
       const int64_t offset = this->offset();
       if (offset == file_.size()) return std::nullopt;
       const std::string_view rest = std::string_view(buffer_).substr(used_);
-      const size_t end =
-          is_comment(rest) ? std::min(rest.find_first_of("\r\n"), rest.size()) : find_unquoted(rest, '\r', '\n');
+      const size_t end = is_comment(rest) ? std::min(rest.find_first_of("\r\n"), rest.size())
+                                          : find_unquoted(rest, '\r', '\n');
       if (end + 1 < rest.size() || offset + std::ssize(rest) == file_.size()) {
         used_ += std::min(rest.size(), end + (rest.substr(end).starts_with("\r\n") ? 2 : 1));
         return Line{offset, std::string(rest.substr(0, end))};
@@ -106,7 +108,8 @@ Head read_head(const InputFile& file) {
   bool first = true;
   while (std::optional<Line> line = reader.next()) {
     if (contains(line->text, '\0') && sampled_lines == 0) {
-      fail_at(file, line->offset, 0, fmt::format("{} holds a NUL byte, so it is not text", excerpt(line->text)),
+      fail_at(file, line->offset, 0,
+              fmt::format("{} holds a NUL byte, so it is not text", excerpt(line->text)),
               "unpack a compressed file first, and save a workbook as CSV in UTF-8");
     }
     if (std::exchange(first, false) && (head.separator = declared_separator(line->text))) continue;
@@ -120,7 +123,8 @@ Head read_head(const InputFile& file) {
       sampled_bytes += line->text.size();
     }
     head.lines.push_back(std::move(*line));
-    const bool enough = sampled_lines >= kSampleLines || (sampled_lines >= 3 && sampled_bytes >= kSampleBytes);
+    const bool enough =
+        sampled_lines >= kSampleLines || (sampled_lines >= 3 && sampled_bytes >= kSampleBytes);
     if (enough || head.lines.size() == kMaxLines) break;
   }
   head.end = reader.offset();

@@ -22,7 +22,7 @@ struct Head {
   std::optional<char> separator;  ///< From a first line such as `sep=;`.
   std::string last_comment;       ///< The last line above the data that starts with `#`.
   std::vector<Line> lines;        ///< Enough to reach some way into the data. Blank ones are among them.
-  int64_t end = 0;  ///< Where the next line starts.
+  int64_t end = 0;                ///< Where the next line starts.
 };
 
 /// Leaves out the byte order mark, and the comments above the data.

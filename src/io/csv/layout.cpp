@@ -23,7 +23,9 @@ struct Row {
 
   int64_t size() const { return std::ssize(cells); }
 
-  int64_t filled_size() const { return cells.rend() - std::ranges::find_if_not(cells.rbegin(), cells.rend(), &std::string_view::empty); }
+  int64_t filled_size() const {
+    return cells.rend() - std::ranges::find_if_not(cells.rbegin(), cells.rend(), &std::string_view::empty);
+  }
 
   /// A title fills its first cell alone.
   bool is_title() const { return filled_size() == 1; }
@@ -59,7 +61,8 @@ bool has_row_numbers(std::span<const Row> data) {
   return !data.empty();
 }
 
-/// Whether a first row of 0, 1, 2, ... is unlike the rows below it. A short one is often real, so it takes more.
+/// Whether a first row of 0, 1, 2, ... is unlike the rows below it. A short one is often real, so it takes
+/// more.
 bool stands_out(const Row& first, std::span<const Row> below) {
   const auto has_fractions = [&](size_t column) {
     return std::ranges::all_of(below, [&](const Row& row) {
@@ -68,7 +71,8 @@ bool stands_out(const Row& first, std::span<const Row> below) {
   };
   int64_t fractional = 0;
   for (size_t column = 0; column < first.cells.size(); ++column) fractional += has_fractions(column) ? 1 : 0;
-  return first.size() > 2 ? !below.empty() && fractional > 0 : below.size() >= 8 && fractional == first.size();
+  return first.size() > 2 ? !below.empty() && fractional > 0
+                          : below.size() >= 8 && fractional == first.size();
 }
 
 class LayoutDetector {
@@ -101,10 +105,12 @@ class LayoutDetector {
     const Row& shape = header ? rows_[*header] : data.front();
     layout_.has_header = header.has_value();
     layout_.shape_offset = shape.offset;
-    layout_.data_offset = data.empty() ? end_of(shape) : data.front().offset;
+    layout_.shape_end = end_of(shape);
+    layout_.data_offset = data.empty() ? layout_.shape_end : data.front().offset;
     layout_.fields = shape.size();
     layout_.end_field = std::max<int64_t>(shape.filled_size(), 1);
-    for (const Row& row : data) layout_.end_field = std::clamp(row.filled_size(), layout_.end_field, shape.size());
+    for (const Row& row : data)
+      layout_.end_field = std::clamp(row.filled_size(), layout_.end_field, shape.size());
 
     if (header) {
       check_row_numbers(shape, data);
@@ -112,7 +118,8 @@ class LayoutDetector {
       check_title(shape);
       check_numbered_row(shape, data.subspan(1));
     }
-    if (meta_) layout_.end_field = std::clamp(layout_.first_field + meta_->columns, layout_.end_field, layout_.fields);
+    if (meta_)
+      layout_.end_field = std::clamp(layout_.first_field + meta_->columns, layout_.end_field, layout_.fields);
     return layout_;
   }
 
@@ -142,7 +149,8 @@ class LayoutDetector {
     }
     if (other_width) return other_width;
     if (options_.header == false) return std::nullopt;
-    if (options_.header == true) return has_commented_header(data) ? std::nullopt : std::optional(first_data_);
+    if (options_.header == true)
+      return has_commented_header(data) ? std::nullopt : std::optional(first_data_);
     const bool from_pandas = data.cells[0].empty() && counts_from_zero(std::span(data.cells).subspan(1)) &&
                              has_row_numbers(std::span(rows_).subspan(first_data_ + 1));
     return from_pandas ? std::optional(first_data_) : std::nullopt;
@@ -155,7 +163,9 @@ class LayoutDetector {
   }
 
   void check_row_numbers(const Row& header, std::span<const Row> data) {
-    if (layout_.end_field < 2 || data.empty() || !(header.cells[0].empty() || header.cells[0] == "Unnamed: 0")) return;
+    if (layout_.end_field < 2 || data.empty() ||
+        !(header.cells[0].empty() || header.cells[0] == "Unnamed: 0"))
+      return;
     if (meta_) {
       layout_.first_field = meta_->columns == layout_.end_field - 1 ? 1 : 0;
     } else if (has_row_numbers(data)) {
@@ -170,7 +180,8 @@ class LayoutDetector {
   void check_title(const Row& data) const {
     if (first_data_ == 0 || meta_ || options_.separator || options_.decimal || head_.separator) return;
     const Row& title = rows_[first_data_ - 1];
-    if (layout_.separator != ',' || title.size() != 1 || data.size() != 2 || end_of(title) != data.offset) return;
+    if (layout_.separator != ',' || title.size() != 1 || data.size() != 2 || end_of(title) != data.offset)
+      return;
     const std::string_view second = data.cells[1];
     if (contains(data.cells[0], '.') || second.empty() || !is_digit(second.front())) return;
     fail_at(file_, data.offset, 0, "the row has 2 fields under 1 name, so its comma may be part of a number",
@@ -181,7 +192,8 @@ class LayoutDetector {
     if (options_.header || !counts_from_zero(first.cells)) return;
     layout_.numbered_first_row = true;
     if (!meta_ && stands_out(first, below)) {
-      fail_at(file_, first.offset, 0, "the row counts from 0, and may be data or the column numbers that pandas writes",
+      fail_at(file_, first.offset, 0,
+              "the row counts from 0, and may be data or the column numbers that pandas writes",
               "say whether the file has a header, or give its size in a .meta file");
     }
   }

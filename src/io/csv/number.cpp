@@ -15,7 +15,8 @@ namespace tempe::io::csv {
 namespace {
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 8> kSpellings = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n"};
+  constexpr std::array<std::string_view, 8> kSpellings = {"",     "na",   "n/a",  "#n/a",
+                                                          "<na>", "null", "none", "\\n"};
   return std::ranges::any_of(kSpellings, [&](auto spelling) { return equals_in_any_case(cell, spelling); });
 }
 
@@ -66,7 +67,8 @@ Fault parse_integer(std::string_view text, bool negative, char decimal, DType ty
   if (!std::isfinite(rounded)) return std::isnan(rounded) ? Fault::Missing : Fault::OutOfRange;
   uint64_t magnitude = 0;
   if (const Fault fault = parse_whole(text, decimal, magnitude); fault != Fault::None) return fault;
-  const uint64_t most = visit(type, []<class T>(T) { return static_cast<uint64_t>(std::numeric_limits<T>::max()); });
+  const uint64_t most =
+      visit(type, []<class T>(T) { return static_cast<uint64_t>(std::numeric_limits<T>::max()); });
   const uint64_t most_negative = is_signed(type) ? most + 1 : 0;
   if (magnitude > (negative ? most_negative : most)) return Fault::OutOfRange;
   value = Scalar(negative ? -magnitude : magnitude).to(type);
@@ -99,15 +101,18 @@ bool is_number(std::string_view cell, char decimal) {
 }
 
 std::string help_for_text(std::string_view cell, char decimal) {
-  if (cell.starts_with('"') || std::ranges::count(cell, '"') % 2 == 1) return "a quote is misplaced or never closed";
+  if (cell.starts_with('"') || std::ranges::count(cell, '"') % 2 == 1)
+    return "a quote is misplaced or never closed";
   if (!std::ranges::any_of(cell, is_digit)) return "";
   const char other = decimal == '.' ? ',' : '.';
   if (is_number(cell, other)) {
-    return fmt::format("the decimal mark here is {:?}; write one mark throughout, and no thousands separators", decimal);
+    return fmt::format(
+        "the decimal mark here is {:?}; write one mark throughout, and no thousands separators", decimal);
   }
   const auto in_groups = [](char c) { return is_digit(c) || contains("+-.,' \xc2\xa0\xe2\x80\xaf", c); };
   if (!std::ranges::all_of(cell, in_groups)) return "";
-  if (contains(cell, ' ')) return "remove thousands separators; if spaces part the columns, add a first line \"sep= \"";
+  if (contains(cell, ' '))
+    return "remove thousands separators; if spaces part the columns, add a first line \"sep= \"";
   const bool grouped = contains(cell, other) || cell.find_first_of("'\xa0\xaf") != std::string_view::npos;
   return grouped ? "save the numbers without thousands separators" : "";
 }
@@ -137,7 +142,8 @@ Explanation explain(Fault fault, std::string_view cell, char decimal, DType type
   switch (fault) {
     case Fault::Missing:
       return {fmt::format("{} is a missing value, which {} cannot hold", shown, name_of(type)), as_float};
-    case Fault::NotWhole: return {fmt::format("{} is not a whole number, as {} needs", shown, name_of(type)), as_float};
+    case Fault::NotWhole:
+      return {fmt::format("{} is not a whole number, as {} needs", shown, name_of(type)), as_float};
     case Fault::OutOfRange: return {fmt::format("{} is out of the range of {}", shown, name_of(type))};
     default: return {fmt::format("{} is not a number", shown), help_for_text(cell, decimal)};
   }

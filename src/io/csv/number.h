@@ -5,13 +5,13 @@
 
 #include "base/scalar.h"
 
-// Cells as people write them. `plain_number.h` is the fast path for the usual ones.
+// Cells as people write them. `decimals.h` is the fast path for the usual ones.
 namespace tempe::io::csv {
 
 enum class Fault : uint8_t { None, NotNumber, Missing, NotWhole, OutOfRange };
 
-/// Converts the content of a field. Floats are correctly rounded, and missing values become NaN. An integer may be
-/// written as 12.0 or 1e3, but is never rounded.
+/// Converts the content of a field. Floats are correctly rounded, and missing values become NaN. An integer
+/// may be written as 12.0 or 1e3, but is never rounded.
 Fault parse_number(std::string_view cell, char decimal, DType type, Scalar& value);
 
 /// Whether the cell is a number, a truth value or a missing value, under either decimal mark.

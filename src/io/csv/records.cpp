@@ -77,14 +77,17 @@ int64_t line_at(const InputFile& file, int64_t offset) {
   return line;
 }
 
-void fail_at(const InputFile& file, int64_t offset, int64_t column, std::string_view cause, std::string help) {
+void fail_at(const InputFile& file, int64_t offset, int64_t column, std::string_view cause,
+             std::string help) {
   const std::string in_line = column > 0 ? fmt::format(", column {}", column) : "";
-  throw Error(ErrorKind::File, fmt::format("{}: line {}{}: {}", file.name(), line_at(file, offset), in_line, cause),
+  throw Error(ErrorKind::File,
+              fmt::format("{}: line {}{}: {}", file.name(), line_at(file, offset), in_line, cause),
               std::move(help));
 }
 
 void fail_long_record(const InputFile& file, int64_t offset) {
-  fail_at(file, offset, 0, fmt::format("the row is longer than the limit of {}", format_bytes(kMaxRecordBytes)),
+  fail_at(file, offset, 0,
+          fmt::format("the row is longer than the limit of {}", format_bytes(kMaxRecordBytes)),
           "a quote that is never closed makes one row of all that follows");
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ranges>
 #include <string>
 #include <string_view>
 
@@ -25,7 +26,11 @@ class Record {
     return {text_ + begin, ends_[field] - begin};
   }
 
-  /// The number of fields up to the last that holds more than spaces.
+  /// The offset in the chunk's text at which each field ends. The entry at -1 ends the field before, and a
+  /// few past the last may be read.
+  const uint32_t* ends() const { return ends_; }
+
+  /// The number of fields up to the last that has any content.
   int64_t filled_size() const;
 
  private:
@@ -39,12 +44,16 @@ class Records {
  public:
   void load(const InputFile& file, const Chunk& chunk, char separator);
 
-  /// Empty records are among them.
-  int64_t size() const { return size_; }
+  const char* text() const { return text_.data(); }
 
-  Record operator[](int64_t record) const {
-    const uint32_t first = record_ends_[record - 1];
-    return {text_.data(), field_ends_ + first, record_ends_[record] - first};
+  /// Empty records are among them.
+  auto all() const {
+    return std::views::iota(int64_t{0}, size_) |
+           std::views::transform(
+               [text = text(), fields = field_ends_, records = record_ends_](int64_t index) {
+                 const uint32_t first = records[index - 1];
+                 return Record(text, fields + first, records[index] - first);
+               });
   }
 
   /// Where in the file a part of a field lies.
@@ -68,7 +77,8 @@ std::string_view content_of(std::string_view field);
 /// Whether a field holds only spaces. A quoted empty field is a missing value, and not blank.
 bool is_blank(std::string_view field);
 
-/// The line, from 1, of the byte at `offset`. It reads the file up to there, so that only errors pay for lines.
+/// The line, from 1, of the byte at `offset`. It reads the file up to there, so that only errors pay for
+/// lines.
 int64_t line_at(const InputFile& file, int64_t offset);
 
 /// Raises "x.csv: line 3, column 2: cause". Columns count from 1, and 0 stands for the whole line.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-// Highway compiles this file once for each instruction set. These would add nothing to their neighbours.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#include "io/csv/targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "io/csv/scan.cpp"
 #include <hwy/foreach_target.h>
@@ -47,8 +47,8 @@ HWY_INLINE uint64_t quoted(std::string_view text, size_t offset, uint64_t& carry
   return mask;
 }
 
-/// For each set bit, appends `entry` of the mask from that bit up. It goes in groups, even past the last bit, to
-/// spare mispredicted branches.
+/// For each set bit, appends `entry` of the mask from that bit up. It goes in groups, even past the last bit,
+/// to spare mispredicted branches.
 template <int Group, class Entry>
 HWY_INLINE uint32_t append_for_bits(uint64_t mask, uint32_t* out, const Entry& entry) {
   const auto count = static_cast<uint32_t>(std::popcount(mask));

@@ -4,15 +4,16 @@
 #include <cstdint>
 #include <string_view>
 
-// The vector loops over raw text. A record ends at each CR or LF outside quotes, so CRLF leaves an empty record
-// behind. Every quote opens or closes, which also covers the doubled quote inside a quoted field.
+// The vector loops over raw text. A record ends at each CR or LF outside quotes, so CRLF leaves an empty
+// record behind. Every quote opens or closes, which also covers the doubled quote inside a quoted field.
 namespace tempe::io::csv {
 
-/// How many bytes past its end a text must be readable, and how many entries past their last the outputs writable.
+/// How many bytes past its end a text must be readable, and how many entries past their last the outputs
+/// writable.
 inline constexpr int64_t kScanPadding = 64;
 
-/// What a block of text holds. Whether it starts inside quotes is not known until the blocks before it are counted,
-/// so the arrays give both answers: [0] for outside and [1] for inside.
+/// What a block of text holds. Whether it starts inside quotes is not known until the blocks before it are
+/// counted, so the arrays give both answers: [0] for outside and [1] for inside.
 struct BlockSummary {
   std::array<int64_t, 2> records{};   ///< How many records that are not empty end here.
   std::array<int64_t, 2> last_end{};  ///< The offset past the last record's end; 0 if none ends here.

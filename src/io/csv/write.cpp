@@ -18,6 +18,7 @@ char* format_fields(const std::byte* elements, int64_t count, int64_t column, in
   for (int64_t i = 0; i < count; ++i) {
     T value{};
     std::memcpy(&value, elements + i * sizeof(T), sizeof(T));
+    if (out == nullptr) __builtin_unreachable();  // GCC otherwise warns of a path in fmt that tests for it.
     out = fmt::format_to(out, FMT_COMPILE("{}"), +value);
     if (++column == columns) column = 0;
     *out++ = column == 0 ? '\n' : separator;
@@ -37,11 +38,12 @@ bool resembles_numbered_header(const Dense& matrix, int64_t rows, int64_t column
 
 }  // namespace
 
-void write(const Dense& matrix, const std::filesystem::path& path, char separator, const WriteOptions& options) {
+void write(const Dense& matrix, const std::filesystem::path& path, char separator,
+           const WriteOptions& options) {
   if (matrix.rank() > 2) {
     throw Error(ErrorKind::Shape,
-                fmt::format("cannot write a {} array to {}: text holds at most two axes", to_string(matrix.shape),
-                            path.string()),
+                fmt::format("cannot write a {} array to {}: text holds at most two axes",
+                            to_string(matrix.shape), path.string()),
                 "a .npy file holds any number of axes");
   }
   const int64_t rows = matrix.rank() > 0 ? matrix.shape[0] : 1;
@@ -50,11 +52,12 @@ void write(const Dense& matrix, const std::filesystem::path& path, char separato
   OutputFile file(path);
   // A first field of "0.0" tells the reader that the row is data.
   if (resembles_numbered_header(matrix, rows, columns)) file.append("0.");
-  append_elements(file, matrix, kMaxFieldBytes, [&](const std::byte* elements, int64_t first, int64_t count, char* out) {
-    return visit(matrix.type, [&]<class T>(T) {
-      return format_fields<T>(elements, count, first % columns, columns, separator, out);
-    });
-  });
+  append_elements(file, matrix, kMaxFieldBytes,
+                  [&](const std::byte* elements, int64_t first, int64_t count, char* out) {
+                    return visit(matrix.type, [&]<class T>(T) {
+                      return format_fields<T>(elements, count, first % columns, columns, separator, out);
+                    });
+                  });
   if (!options.meta && !has_meta(path)) {
     file.commit();
     return;
