@@ -34,16 +34,6 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
                                     llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
 }
 
-/// Making one takes longer than compiling a small kernel, and threads cannot share it.
-llvm::TargetMachine& machine_for(const Target& target) {
-  thread_local std::unique_ptr<llvm::TargetMachine> machine;
-  if (!machine || machine->getTargetCPU() != target.cpu ||
-      machine->getTargetFeatureString() != target.features) {
-    machine = make_machine(target);
-  }
-  return *machine;
-}
-
 void set_attributes(llvm::Function& function, const Target& target) {
   // Without these, LLVM splits 512-bit vectors in two on most Intel CPUs.
   const std::string bits = std::to_string(8 * target.vector_bytes);
@@ -52,27 +42,48 @@ void set_attributes(llvm::Function& function, const Target& target) {
   function.setDoesNotThrow();
 }
 
+/// LLVM's passes for one target. Setting them up takes longer than compiling a small kernel, so they are used
+/// again.
+class BackEnd {
+ public:
+  explicit BackEnd(const Target& target) : target_(target), machine_(make_machine(target)) {
+    expect(!machine_->addPassesToEmitFile(passes_, stream_, nullptr, llvm::CodeGenFileType::ObjectFile),
+           "a back end that writes object files");
+  }
+
+  bool serves(const Target& target) const {
+    return target.cpu == target_.cpu && target.features == target_.features;
+  }
+
+  std::string compile(llvm::Module& module) {
+    module.setTargetTriple(machine_->getTargetTriple());
+    module.setDataLayout(machine_->createDataLayout());
+    for (llvm::Function& function : module) {
+      if (!function.isDeclaration()) set_attributes(function, target_);
+    }
+    object_.clear();
+    passes_.run(module);
+    return std::string(object_);
+  }
+
+ private:
+  Target target_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  llvm::SmallString<0> object_;
+  llvm::raw_svector_ostream stream_{object_};
+  llvm::legacy::PassManager passes_;
+};
+
 }  // namespace
 
 std::string emit_object(llvm::Module& module, const Target& target) {
-  llvm::TargetMachine& machine = machine_for(target);
-  module.setTargetTriple(machine.getTargetTriple());
-  module.setDataLayout(machine.createDataLayout());
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration()) set_attributes(function, target);
-  }
-
   std::string problems;
   llvm::raw_string_ostream report(problems);
   if (llvm::verifyModule(module, &report)) throw InternalError(problems);
 
-  llvm::SmallString<0> object;
-  llvm::raw_svector_ostream stream(object);
-  llvm::legacy::PassManager passes;
-  expect(!machine.addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile),
-         "a back end that writes object files");
-  passes.run(module);
-  return std::string(object);
+  thread_local std::unique_ptr<BackEnd> back_end;
+  if (!back_end || !back_end->serves(target)) back_end = std::make_unique<BackEnd>(target);
+  return back_end->compile(module);
 }
 
 }  // namespace tempe::compiler
