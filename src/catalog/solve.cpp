@@ -2,7 +2,9 @@
 #include <lapack.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "base/error.h"
 #include "catalog/builtin.h"
@@ -27,9 +29,9 @@ class Solver {
         work_(4 * n),
         integer_work_(n) {}
 
-  /// Replaces `a` by the factors of its scaled form. Returns an estimate of that form's reciprocal condition
-  /// number.
-  double factor() {
+  /// Replaces `a` by the factors of its scaled form. Returns that form's reciprocal condition number: an
+  /// estimate, or a lower bound if one shows that it is at least `enough`.
+  double factor(double enough) {
     if (!equilibrate()) return 0;
     const double norm = LAPACK_dlange("1", &n_, &n_, a.at(0, 0), &n_, work_.data());
     factor_panel(0);
@@ -37,7 +39,8 @@ class Solver {
     for (int i = 0; i < n_; ++i) {
       if (*a.at(i, i) == 0) return 0;
     }
-    double reciprocal = 0;
+    double reciprocal = 1 / (norm * bound_inverse_norm());
+    if (reciprocal >= enough) return reciprocal;
     int status = 0;
     LAPACK_dgecon("1", &n_, a.at(0, 0), &n_, &norm, &reciprocal, work_.data(), integer_work_.data(), &status);
     return status == 0 ? reciprocal : 0;
@@ -76,6 +79,20 @@ class Solver {
     if (status != 0) return false;
     for (int j = 0; j < n_; ++j) scale_column(a, j, row_scales_, column_scales_[j]);
     return true;
+  }
+
+  /// A bound on the inverse's 1-norm, from supposing that nothing cancels in the substitutions. It settles
+  /// most small systems, for which LAPACK's estimate would take longer than all the rest.
+  double bound_inverse_norm() {
+    double* sums = work_.data();
+    const auto weigh = [&](int j, int begin, int end) {
+      double total = 0;
+      for (int i = begin; i < end; ++i) total += sums[i] * std::abs(*a.at(i, j));
+      return total;
+    };
+    for (int j = 0; j < n_; ++j) sums[j] = (1 + weigh(j, 0, j)) / std::abs(*a.at(j, j));
+    for (int j = n_ - 1; j >= 0; --j) sums[j] += weigh(j, j + 1, n_);
+    return std::accumulate(sums, sums + n_, 0.0);
   }
 
   int panel_width(int first) const { return std::min(kPanel, n_ - first); }
@@ -155,13 +172,14 @@ void run(std::span<const Dense> operands, std::span<const Dense> results) {
   if (b.size() == 0) return;
   const int64_t n = a.shape.back();
   const int64_t k = b.shape.back();
+  const double least = singular_below(a.type, n);
   parallel_runs(b.size() / (n * k), 16 * n * (n + k), [&](int64_t begin, int64_t end) {
     Solver solver(n, k);
     for (int64_t index = begin; index < end; ++index) {
       solver.a.load(a, index);
       if (solver.a.is_finite()) {
-        const double reciprocal = solver.factor();
-        if (reciprocal < singular_below(a.type, n)) refuse_singular(a, index, reciprocal);
+        const double reciprocal = solver.factor(least);
+        if (reciprocal < least) refuse_singular(a, index, reciprocal);
         solver.b.load(b, index);
         solver.substitute();
       } else {

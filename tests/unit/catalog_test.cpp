@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <numeric>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -8,6 +8,7 @@
 #include "catalog/blas.h"
 #include "catalog/operation.h"
 #include "dense_values.h"
+#include "forked.h"
 
 namespace tempe::catalog {
 namespace {
@@ -119,6 +120,14 @@ TEST(Blas, RunsOnManyThreadsAtOnce) {
     gemm(DType::F64, kOrder, kOrder, kOrder, ref(a), ref(a), ref(products[i]), false);
   });
   for (const Dense& product : products) EXPECT_EQ(values_of<double>(product), values_of<double>(products[0]));
+}
+
+TEST(Blas, StartsNoThreads) {
+  EXPECT_TRUE(holds_in_child([] {
+    const Dense a = uniform({1, 300, 300});
+    gemm(DType::F64, 300, 300, 300, ref(a), ref(a), ref(uniform(a.shape)), false);
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) == 1;
+  }));
 }
 
 // solve

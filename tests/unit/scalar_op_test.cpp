@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <functional>
 #include <numbers>
+#include <numeric>
 #include <set>
 
 #include "array/primitives.h"
@@ -241,6 +241,14 @@ TYPED_TEST(ScalarOpOnFloats, FloorDivisionFollowsTheExactQuotient) {
     EXPECT_PRED2(same_value<T>, values_of<T>(evaluate<T>(ScalarOp::FloorDiv, {x}, {y}))[0], expected)
         << x << " // " << y;
   }
+}
+
+TYPED_TEST(ScalarOpOnFloats, AProductIsRoundedBeforeItIsSubtracted) {
+  const Array x = array_of(std::vector<TypeParam>(100'000, TypeParam(0.1)));
+  const Array y = array_of(std::vector<TypeParam>(100'000, TypeParam(0.1)));
+  const Array difference =
+      prim::map(ScalarOp::Sub, prim::map(ScalarOp::Mul, x, x), prim::map(ScalarOp::Mul, y, y));
+  EXPECT_EQ(values_of<TypeParam>(difference.row_major()), std::vector<TypeParam>(100'000));
 }
 
 /// glibc's long double form takes -2^63 for odd.
