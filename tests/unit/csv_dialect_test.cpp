@@ -89,6 +89,8 @@ TEST_F(CsvDialect, ARowThatMayBeDataIsNeverPassedOver) {
       {"1,x,3\n4,5,6\n", "x.csv: line 1, column 2: \"x\" is not a number"},
       {"id,2019,2020\n4,5,6\n", "say that there is a header"},
       {"1.2.3\n4\n", "line 1, column 1: \"1.2.3\""},
+      {"about 12.5\n4\n", "line 1, column 1: \"about 12.5\""},
+      {"１２\n4\n", "line 1, column 1: \"１２\""},
       {"12x,3y\n4,5\n", "line 1, column 1: \"12x\""},
       {"#DIV/0!,1\n4,5\n", "line 1, column 1: \"#DIV/0!\""},
       {"7\n1,2,3\n4,5,6\n", "line 2: \"1,2,3\" has 3 fields, but line 1 has 1"},

@@ -92,6 +92,11 @@ std::optional<char> declared_separator(std::string_view line) {
   return line[4];
 }
 
+bool starts_with_full_width_digit(std::string_view text) {
+  const std::string_view character = text.substr(0, 3);
+  return character >= "\xef\xbc\x90" && character <= "\xef\xbc\x99";
+}
+
 /// A rough test, which only decides how far to read.
 bool starts_like_data(std::string_view line) {
   const size_t first = line.find_first_not_of(" \"+-.,;\t|");
@@ -143,9 +148,17 @@ std::vector<std::string_view> split_cells(std::string_view line, char separator)
 
 bool is_name(std::string_view cell) {
   if (is_value(cell) || starts_with_spreadsheet_error(cell)) return false;
-  // A character of another script counts as a letter once, by its first byte.
-  const auto letters = std::ranges::count_if(cell, [](char c) { return is_letter(c) || (c & 0xc0) == 0xc0; });
-  return is_letter(cell.front()) || letters > std::ranges::count_if(cell, is_digit);
+  int64_t letters = 0;
+  int64_t digits = 0;
+  for (size_t i = 0; i < cell.size(); ++i) {
+    // A character of another script counts once, by its first byte.
+    if (is_digit(cell[i]) || starts_with_full_width_digit(cell.substr(i))) {
+      ++digits;
+    } else if (is_letter(cell[i]) || (cell[i] & 0xc0) == 0xc0) {
+      ++letters;
+    }
+  }
+  return is_letter(cell.front()) || letters > digits;
 }
 
 }  // namespace tempe::io::csv

@@ -14,6 +14,8 @@
 namespace tempe::io::csv {
 namespace {
 
+constexpr const char* kSayHeader = "say whether the file has a header, or give its size in a .meta file";
+
 enum class RowKind : uint8_t { Blank, Names, Data };
 
 struct Row {
@@ -113,6 +115,7 @@ class LayoutDetector {
       layout_.end_field = std::clamp(row.filled_size(), layout_.end_field, shape.size());
 
     if (header) {
+      check_lone_name(shape);
       check_row_numbers(shape, data);
     } else {
       check_title(shape);
@@ -162,6 +165,16 @@ class LayoutDetector {
            std::ssize(split_cells(head_.last_comment, layout_.separator)) == data.size();
   }
 
+  /// With no other cell beside it, "about 12.5" may be a name or a spoilt number.
+  void check_lone_name(const Row& header) const {
+    if (layout_.end_field > 1 || meta_ || options_.header) return;
+    const std::string_view name = header.cells[0];
+    const std::string_view last_word = name.substr(name.rfind(' ') + 1);
+    if (!is_numeral(last_word) || std::ranges::all_of(last_word, is_digit)) return;
+    fail_at(file_, header.offset, 1,
+            fmt::format("{} is not a number, and may be a name or data", excerpt(name)), kSayHeader);
+  }
+
   void check_row_numbers(const Row& header, std::span<const Row> data) {
     if (layout_.end_field < 2 || data.empty() ||
         !(header.cells[0].empty() || header.cells[0] == "Unnamed: 0"))
@@ -193,8 +206,7 @@ class LayoutDetector {
     layout_.numbered_first_row = true;
     if (!meta_ && stands_out(first, below)) {
       fail_at(file_, first.offset, 0,
-              "the row counts from 0, and may be data or the column numbers that pandas writes",
-              "say whether the file has a header, or give its size in a .meta file");
+              "the row counts from 0, and may be data or the column numbers that pandas writes", kSayHeader);
     }
   }
 

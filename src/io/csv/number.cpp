@@ -121,6 +121,7 @@ std::string help_for_text(std::string_view cell, char decimal) {
 
 Fault parse_number(std::string_view cell, char decimal, DType type, Scalar& value) {
   constexpr std::string_view kMinusSign = "\xe2\x88\x92";
+  if (cell.empty()) return parse_word(cell, type, value);  // Common enough to spare it the attempt.
   std::string_view text = cell;
   const bool negative = consume(text, "-") || consume(text, kMinusSign);
   if (!negative) consume(text, "+");
