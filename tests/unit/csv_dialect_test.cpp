@@ -30,8 +30,7 @@ TEST_F(CsvDialect, FilesAsPeopleSaveThemGiveTheCleanResult) {
            "1.5,-2\r\n3,40\r\n",
            "1.5,-2\r3,40\r",
            "1.5,-2\r\r\n3,40\n",
-           "\xef\xbb\xbf"
-           "1.5,-2\n3,40\n",
+           "\ufeff1.5,-2\n3,40\n",
            "1.5;-2\n3;40\n",
            "1.5\t-2\n3\t40\n",
            "1.5|-2\n3|40\n",
@@ -64,8 +63,7 @@ TEST_F(CsvDialect, FilesAsPeopleSaveThemGiveTheCleanResult) {
            ",a,b\n0,1.5,-2\n1,3,40\n",
            ",0,1\n0,1.5,-2\n1,3,40\n",
            "\"\",\"V1\",\"V2\"\n\"1\",1.5,-2\n\"2\",3,40\n",
-           "15E-1,\xe2\x88\x92"
-           "2\n+3.,.4e+02\n",
+           "15E-1,\u22122\n+3.,.4e+02\n",
        }) {
     EXPECT_EQ(outcome(put("x.csv", text)), "1.5 -2; 3 40") << text;
   }

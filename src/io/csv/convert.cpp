@@ -101,7 +101,7 @@ void Converter::fail_ragged(Record record) const {
     if (contains(content_of(record[field]), '"')) fail_field(record[field], field, Fault::NotNumber);
   }
   const std::string_view last = record[record.size() - 1];
-  const std::string_view text(record[0].data(), last.data() + last.size());
+  const std::string_view text(record[0].begin(), last.end());
   fail_at(file_, records_.offset_of(text), 0,
           fmt::format("{} has {} field{}, but line {} has {}", excerpt(text), record.size(),
                       record.size() == 1 ? "" : "s", line_at(file_, layout_.shape_offset), layout_.fields));

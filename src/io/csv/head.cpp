@@ -117,7 +117,10 @@ Head read_head(const InputFile& file) {
               fmt::format("{} holds a NUL byte, so it is not text", excerpt(line->text)),
               "unpack a compressed file first, and save a workbook as CSV in UTF-8");
     }
-    if (std::exchange(first, false) && (head.separator = declared_separator(line->text))) continue;
+    if (std::exchange(first, false)) {
+      head.separator = declared_separator(line->text);
+      if (head.separator) continue;
+    }
     if (is_comment(line->text) && sampled_lines == 0) {
       head.last_comment = std::move(line->text);
       continue;

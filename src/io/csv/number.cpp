@@ -22,9 +22,10 @@ bool is_missing(std::string_view cell) {
 
 template <class T>
 Fault parse_float(std::string_view text, char decimal, T& value) {
-  const char* last = text.data() + text.size();
+  const char* first = text.data();
+  const char* last = first + text.size();
   const fast_float::parse_options options(fast_float::chars_format::general, decimal);
-  const auto [end, error] = fast_float::from_chars_advanced(text.data(), last, value, options);
+  const auto [end, error] = fast_float::from_chars_advanced(first, last, value, options);
   if (error == std::errc::invalid_argument || end != last) return Fault::NotNumber;
   // An underflow is rounded to zero like any other digit that does not fit.
   return error == std::errc::result_out_of_range && std::isinf(value) ? Fault::OutOfRange : Fault::None;
