@@ -35,7 +35,7 @@ bool accepts(Reduction kind, DType operand) {
 }
 
 DType result_type(Reduction kind, DType operand) {
-  if (kind == Reduction::ArgMin || kind == Reduction::ArgMax) return DType::I64;
+  if (finds_position(kind)) return DType::I64;
   return combiner(kind) == ScalarOp::Add && is_float(operand) ? DType::F64 : operand;
 }
 

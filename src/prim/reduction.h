@@ -21,6 +21,8 @@ enum class Reduction : uint8_t {
 std::string_view name_of(Reduction kind);
 std::optional<Reduction> reduction_named(std::string_view name);
 
+constexpr bool finds_position(Reduction kind) { return kind == Reduction::ArgMin || kind == Reduction::ArgMax; }
+
 bool accepts(Reduction kind, DType operand);
 DType result_type(Reduction kind, DType operand);
 

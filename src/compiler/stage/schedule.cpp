@@ -1,0 +1,268 @@
+#include "compiler/stage/schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+namespace tempe::compiler {
+namespace {
+
+using Kind = Instruction::Kind;
+
+/// Extents and strides up to this may be constants in the code.
+constexpr int64_t kSmall = 128;
+
+struct Loop {
+  int64_t extent = 1;  ///< In a whole tile.
+  bool reduces = false;
+  int dimension = -1;  ///< The pipeline's, if tiles cut the loop.
+  int64_t scale = 1;
+  Strides strides;  ///< Of each access.
+  int unroll = 1;
+  bool constant = false;
+
+  int64_t reach() const {
+    return std::accumulate(strides.begin(), strides.end(), int64_t{0},
+                           [](int64_t sum, int64_t stride) { return sum + std::abs(stride); });
+  }
+};
+
+int power_of_two_below(int64_t n) { return static_cast<int>(std::bit_floor<uint64_t>(std::max<int64_t>(n, 1))); }
+
+/// As many lanes as fill a register with the widest type that is loaded or stored at each point.
+int native_lanes(const Nest& nest, const Target& target) {
+  int64_t in_memory = 1;
+  int64_t computed = 1;
+  for (const Instruction& instruction : nest.instructions) {
+    computed = std::max(computed, size_of(instruction.type));
+    if (instruction.kind == Kind::Reduce) in_memory = std::max(in_memory, size_of(nest.type_of(instruction.operands[0])));
+  }
+  for (const Storage& access : nest.accesses) {
+    bool moves = false;
+    for (const int loop : all_axes(nest.space.extents.size())) {
+      moves |= access.layout.strides[loop] != 0 && (nest.reduced == 0 || (nest.reduced & loop_bit(loop)) != 0);
+    }
+    if (moves && access.space != runtime::Address::Space::Number) in_memory = std::max(in_memory, size_of(access.type));
+  }
+  return static_cast<int>(target.vector_bytes / std::max(in_memory, computed / 2));
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Nest& nest, const Shape& tile, const Target& target)
+      : nest_(nest), target_(target), lanes_(native_lanes(nest, target)) {
+    for (const int loop : all_axes(nest.space.extents.size())) add_loop(loop, tile);
+    for (const Instruction& instruction : nest.instructions) {
+      cost_ += instruction.kind == Kind::Map || instruction.kind == Kind::Reduce ? info(instruction.op).cost : 1;
+      if (instruction.kind == Kind::Reduce) {
+        accumulators_ += static_cast<int>(ceil_div(size_of(instruction.type) * lanes_, target.vector_bytes));
+      }
+    }
+  }
+
+  Scheduled run() {
+    while (collapse_one()) {
+    }
+    if (loops_.empty()) loops_.push_back({.strides = Strides(nest_.accesses.size())});
+    order_loops();
+    if (accumulators_ == 0) {
+      unroll_map();
+    } else if (loops_[vector_].reduces) {
+      unroll_across_lanes();
+    } else {
+      unroll_within_lanes();
+    }
+    return finish();
+  }
+
+ private:
+  void add_loop(int index, const Shape& tile) {
+    Loop loop{.extent = nest_.space.extents[index], .reduces = (nest_.reduced & loop_bit(index)) != 0};
+    if (loop.extent == 1) return;
+    for (const int d : all_axes(tile.size())) {
+      if (nest_.space.windows[d].loop != index) continue;
+      loop.dimension = d;
+      loop.extent = std::min(loop.extent, tile[d]);
+    }
+    for (const Storage& access : nest_.accesses) loop.strides.push_back(access.layout.strides[index]);
+    loops_.push_back(std::move(loop));
+  }
+
+  bool collapse_one() {
+    for (auto outer = loops_.begin(); outer != loops_.end(); ++outer) {
+      for (auto inner = loops_.begin(); inner != loops_.end(); ++inner) {
+        const auto continues = [&](int64_t far, int64_t near) { return far == near * inner->extent; };
+        if (inner == outer || inner->dimension >= 0 || inner->reduces != outer->reduces ||
+            !std::ranges::equal(outer->strides, inner->strides, continues)) {
+          continue;
+        }
+        outer->extent *= inner->extent;
+        outer->scale *= inner->extent;
+        outer->strides = inner->strides;
+        loops_.erase(inner);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Instructions for each point, roughly, with vectors along this loop.
+  double vector_cost(const Loop& loop) const {
+    double points = 1;
+    double reduced_points = 1;
+    for (const Loop& other : loops_) (other.reduces ? reduced_points : points) *= static_cast<double>(other.extent);
+    const double used = static_cast<double>(loop.extent) / static_cast<double>(ceil_div(loop.extent, lanes_));
+    double cost = cost_ / used;
+    for (size_t a = 0; a < nest_.accesses.size(); ++a) {
+      const int64_t stride = loop.strides[a];
+      if (stride == 0 || stride == 1 || nest_.accesses[a].space == runtime::Address::Space::Number) continue;
+      const bool stored = std::ranges::any_of(nest_.stores, [&](const Store& s) { return std::cmp_equal(s.access, a); });
+      const bool inside = std::ranges::any_of(loops_, [&](const Loop& l) { return l.reduces && l.strides[a] != 0; });
+      const double shuffled = static_cast<double>(std::abs(stride)) * 2 / used;
+      const double each = stored ? 6 : (stride >= -1 && stride <= 4 ? shuffled : 4);
+      cost += inside ? each : each / reduced_points;
+    }
+    return cost + (loop.reduces ? 4.0 * accumulators_ / reduced_points : 0);
+  }
+
+  /// Whether unrolling `loop` lets the copies share a vector that is loaded in the innermost loop.
+  bool shares_loads(const Loop& loop, const Loop& vector) const {
+    return std::ranges::any_of(all_axes(loop.strides.size()), [&](int a) {
+      return loop.strides[a] == 0 && vector.strides[a] != 0 &&
+             std::ranges::any_of(loops_, [&](const Loop& l) { return l.reduces && l.strides[a] != 0; });
+    });
+  }
+
+  void order_loops() {
+    const auto best = std::ranges::min_element(loops_, {}, [&](const Loop& loop) {
+      return std::pair(vector_cost(loop), loop.reach());
+    });
+    triangle_ = nest_.symmetric && loops_.size() == 3 && best == loops_.begin() + 1;
+    const Loop chosen = *best;
+    loops_.erase(best);
+    std::ranges::stable_sort(loops_, {}, [&](const Loop& loop) {
+      return std::tuple(loop.reduces, !loop.reduces && shares_loads(loop, chosen), -loop.reach());
+    });
+    parallel_ = static_cast<int>(std::ranges::count(loops_, false, &Loop::reduces));
+    vector_ = chosen.reduces ? static_cast<int>(loops_.size()) : parallel_++;
+    loops_.insert(loops_.begin() + vector_, chosen);
+
+    // The outermost loop is as long as the user's data, so it is no constant.
+    Loop& inner = loops_[vector_];
+    inner.constant = is_small(inner) && loops_.size() > 1;
+    if (inner.constant) lanes_ = std::min(lanes_, static_cast<int>(std::bit_ceil<uint64_t>(inner.extent)));
+  }
+
+  static bool is_small(const Loop& loop) { return loop.dimension < 0 && loop.extent <= kSmall; }
+
+  int vectors() const { return static_cast<int>(std::min<int64_t>(ceil_div(loops_[vector_].extent, lanes_), 1024)); }
+
+  /// Copies of the body that keep the code small.
+  int affordable(int budget, int most) const { return std::clamp(budget / cost_, 1, most); }
+
+  void unroll_map() {
+    Loop& inner = loops_[vector_];
+    inner.unroll = inner.constant && vectors() <= affordable(128, 16) ? vectors() : (cost_ < 16 || cost_ > 600 ? 1 : 2);
+  }
+
+  /// Each lane has its own result, which stays in a register while the reducing loops run.
+  void unroll_within_lanes() {
+    const int room = std::max(1, target_.vector_registers * 3 / 4 / accumulators_);
+    Loop& inner = loops_[vector_];
+    Loop* rows = vector_ > 0 && shares_loads(loops_[vector_ - 1], inner) ? &loops_[vector_ - 1] : nullptr;
+    if (rows != nullptr) {
+      inner.unroll = std::min(vectors(), room < 24 ? 2 : (vectors() == 4 ? 4 : 3));
+      rows->unroll = std::min(affordable(256 / inner.unroll, 8), std::max(1, room / inner.unroll));
+      rows->constant = is_small(*rows);
+    } else {
+      const int most = affordable(128, std::min(room, 16));
+      inner.unroll = inner.constant ? static_cast<int>(ceil_div(vectors(), ceil_div(vectors(), most)))
+                                    : power_of_two_below(std::min(most, 8));
+    }
+    // Too few accumulators to hide the latency of adding to them.
+    if (loops_.back().reduces && rows == nullptr && inner.unroll <= 2) loops_.back().unroll = affordable(32, 4);
+  }
+
+  /// The lanes of an accumulator are folded into one result at the end. Several rows share that work.
+  void unroll_across_lanes() {
+    Loop& inner = loops_[vector_];
+    int room = std::max(1, target_.vector_registers / 2 / accumulators_);
+    Loop* rows = parallel_ > 0 ? &loops_[parallel_ - 1] : nullptr;
+    if (parallel_ > 1 && shares_loads(loops_[parallel_ - 2], inner) && shares_loads(*rows, inner)) {
+      Loop& columns = loops_[parallel_ - 2];
+      columns.unroll = affordable(64, room >= 16 ? 4 : 2);
+      columns.constant = is_small(columns);
+      rows->unroll = power_of_two_below(affordable(64, 4));
+      return;
+    }
+    inner.unroll = inner.constant && vectors() <= affordable(64, 16) ? vectors()
+                                                                     : power_of_two_below(std::min(vectors(), affordable(128, 4)));
+    if (rows == nullptr || (vectors() > 16 && !shares_loads(*rows, inner))) return;
+    room = static_cast<int>(std::min<int64_t>({room, lanes_, rows->extent}));
+    rows->unroll = power_of_two_below(affordable(256 / inner.unroll, room));
+  }
+
+  Scheduled finish() const {
+    Scheduled result{.space = {.windows = nest_.space.windows}, .accesses = nest_.accesses};
+    KernelBody& body = result.body;
+    body = {.instructions = nest_.instructions, .stores = nest_.stores, .vector_loop = vector_, .lanes = lanes_};
+    body.upper_triangle = triangle_;
+    body.accesses.resize(nest_.accesses.size());
+    for (Storage& access : result.accesses) access.layout.strides.clear();
+    for (runtime::Window& window : result.space.windows) window.loop = -1;
+
+    for (const int l : all_axes(loops_.size())) {
+      const Loop& loop = loops_[l];
+      body.loops.push_back({loop.constant ? loop.extent : KernelBody::kDynamic, loop.reduces, loop.unroll});
+      result.space.extents.push_back(loop.extent);
+      if (loop.dimension >= 0) {
+        result.space.windows[loop.dimension].loop = l;
+        result.space.windows[loop.dimension].scale = loop.scale;
+      }
+      const int64_t constant_up_to = l == vector_ ? 4 : (loops_[vector_].constant || loop.unroll > 1 ? kSmall : 1);
+      for (size_t a = 0; a < loop.strides.size(); ++a) {
+        const int64_t stride = loop.strides[a];
+        result.accesses[a].layout.strides.push_back(stride);
+        body.accesses[a].strides.push_back(stride >= -1 && stride <= constant_up_to ? stride : KernelBody::kDynamic);
+      }
+    }
+    return result;
+  }
+
+  const Nest& nest_;
+  const Target& target_;
+  int lanes_;
+  int cost_ = 1;
+  int accumulators_ = 0;  ///< Registers for one vector of every reduction.
+  std::vector<Loop> loops_;
+  int parallel_ = 0;
+  int vector_ = 0;
+  bool triangle_ = false;
+};
+
+}  // namespace
+
+Scheduled schedule(const Nest& nest, const Shape& tile, const Target& target) {
+  return Scheduler(nest, tile, target).run();
+}
+
+KernelBody compact_kernel(const Nest& nest, int vector_loop, const Target& target) {
+  int64_t widest = 1;
+  for (const Instruction& instruction : nest.instructions) widest = std::max(widest, size_of(instruction.type));
+  KernelBody body{.instructions = nest.instructions,
+                  .stores = nest.stores,
+                  .vector_loop = vector_loop,
+                  .lanes = static_cast<int>(target.vector_bytes / widest),
+                  .always_masked = target.isa == Target::Isa::Avx512};
+  for (const int loop : all_axes(nest.space.extents.size())) {
+    body.loops.push_back({.reduces = (nest.reduced & loop_bit(loop)) != 0});
+  }
+  for (const Storage& access : nest.accesses) {
+    Strides& strides = body.accesses.emplace_back(access.layout.strides).strides;
+    std::ranges::replace_if(strides, [](int64_t stride) { return stride != 0 && stride != 1; }, KernelBody::kDynamic);
+  }
+  return body;
+}
+
+}  // namespace tempe::compiler

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "base/shape.h"
+#include "prim/scalar_op.h"
+
+namespace tempe {
+
+/// One value that a loop nest computes at each of its points.
+struct Instruction {
+  enum class Kind : uint8_t {
+    Load,      ///< The element at `access`, moved by `operands[0]` elements if there is that operand.
+    Index,     ///< The position of `access` itself, as int64.
+    Constant,  ///< `bits`.
+    Count,     ///< How many points the reducing loops have, as int64.
+    Map,       ///< `op` on the operands.
+    Reduce,    ///< `operands[0]` folded by `op` over the reducing loops, in any order; float32 may widen to float64.
+  };
+
+  Kind kind = Kind::Constant;
+  DType type = DType::F64;
+  ScalarOp op = ScalarOp::Copy;
+  int access = -1;
+  std::array<int, 3> operands = {-1, -1, -1};  ///< Earlier instructions.
+  uint64_t bits = 0;
+
+  auto operator<=>(const Instruction&) const = default;
+};
+
+struct Store {
+  int access = 0;
+  int value = 0;
+  bool reduced = false;  ///< Happens once after the reducing loops, and not at each of their points.
+};
+
+/// A loop nest as a code generator takes it. Addresses, and the extents and strides that are `kDynamic`, are arguments.
+///
+///     for each point of the parallel loops:
+///       for each point of the reducing loops:  fold the reductions; do the plain stores
+///       do the reduced stores
+struct KernelBody {
+  static constexpr int64_t kDynamic = std::numeric_limits<int64_t>::min();
+
+  struct Loop {
+    int64_t extent = kDynamic;  ///< At least 1.
+    bool reduces = false;
+    int unroll = 1;  ///< Copies of the body in one round, jammed into the innermost loop.
+  };
+
+  struct Access {
+    Strides strides;  ///< For each loop, in elements.
+  };
+
+  std::vector<Loop> loops;  ///< Outermost first, and the parallel before the reducing.
+  std::vector<Access> accesses;
+  std::vector<Instruction> instructions;
+  std::vector<Store> stores;
+
+  int vector_loop = 0;  ///< The last parallel loop or the last reducing one.
+  int lanes = 1;
+  bool always_masked = false;  ///< Half the code, for a little speed.
+  bool upper_triangle = false;  ///< Points whose first counter exceeds their second may be left out.
+
+  // The arguments are int64: extents, then each access's address (or first position), then each access's strides.
+  int address_argument(int access) const { return static_cast<int>(loops.size()) + access; }
+  int stride_argument(int access, int loop) const {
+    return address_argument(static_cast<int>(accesses.size())) + (access * static_cast<int>(loops.size())) + loop;
+  }
+  int argument_count() const { return stride_argument(static_cast<int>(accesses.size()), 0); }
+
+  /// Equal for equal bodies, and for no others.
+  std::string key() const;
+};
+
+}  // namespace tempe

@@ -1,0 +1,16 @@
+#include "prim/program.h"
+
+#include "prim/key_writer.h"
+
+namespace tempe {
+
+std::string Program::key() const {
+  KeyWriter key;
+  key.add(results);
+  for (const auto& [p, type, operands] : values) {
+    key.add(p.kind, p.op, p.reduction, p.axes, p.map.cells(), p.strides, p.callee, type.type, type.shape, operands);
+  }
+  return key.take();
+}
+
+}  // namespace tempe

@@ -1,0 +1,206 @@
+#include "runtime/pipeline_run.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <optional>
+
+#include "base/parallel.h"
+#include "base/settings.h"
+#include "catalog/blas.h"
+
+namespace tempe::runtime {
+namespace {
+
+/// A point of a pipeline's space. A product has one loop more than its result has axes.
+using Point = std::array<int64_t, kMaxRank + 1>;
+
+int64_t number(const std::byte* pointer) { return std::bit_cast<int64_t>(pointer); }
+
+/// Runs `work(first, count)` over pieces of `total` elements, in parallel if there are enough.
+template <class Work>
+void in_pieces(int64_t total, const Work& work) {
+  constexpr int64_t kPiece = int64_t{1} << 16;
+  if (total <= kPiece) return work(0, total);
+  parallel_for(ceil_div(total, kPiece), [&](int64_t i) { work(i * kPiece, std::min(kPiece, total - (i * kPiece))); });
+}
+
+void run_blas(const Stage& stage, const int64_t* arguments) {
+  const int batch_loops = stage.loops - 3;
+  const int64_t* extents = arguments + batch_loops;
+  const bool accumulate = stage.addresses[2].space == Address::Space::Partial;
+  for (int64_t batch = 0, count = element_count({arguments, extents}); batch < count; ++batch) {
+    const auto matrix = [&](int access, int rows, int columns) {
+      const int64_t* strides = arguments + stage.loops + 3 + (int64_t{access} * stage.loops);
+      auto* data = std::bit_cast<std::byte*>(arguments[stage.loops + access]);
+      for (int64_t loop = 0, rest = batch; loop < batch_loops; rest /= arguments[loop++]) {
+        data += rest % arguments[loop] * strides[loop] * size_of(stage.type);
+      }
+      return catalog::MatrixRef{data, strides[batch_loops + rows], strides[batch_loops + columns]};
+    };
+    if (stage.kind == Stage::Kind::Syrk) {
+      catalog::syrk(stage.type, extents[0], extents[2], matrix(0, 0, 2), matrix(2, 0, 1), accumulate);
+    } else {
+      catalog::gemm(stage.type, extents[0], extents[1], extents[2], matrix(0, 0, 2), matrix(1, 2, 1),
+                    matrix(2, 0, 1), accumulate);
+    }
+  }
+}
+
+}  // namespace
+
+int64_t Pipeline::block_count() const {
+  int64_t count = 1;
+  for (size_t d = 0; d < extents.size(); ++d) count *= ceil_div(extents[d], block[d]);
+  return count;
+}
+
+/// What one thread needs to run blocks: its scratch memory and its own copy of every stage's arguments.
+class PipelineRun::Worker {
+ public:
+  explicit Worker(const PipelineRun& run)
+      : run_(run), pipeline_(run.pipeline_), scratch_(Buffer::allocate(pipeline_.scratch_bytes)) {
+    for (const Stage& stage : pipeline_.stages) {
+      arguments_.insert(arguments_.end(), stage.arguments.begin(), stage.arguments.end());
+    }
+  }
+
+  void run_block(int64_t index) {
+    const size_t rank = pipeline_.extents.size();
+    Point coordinates;
+    Point begin;
+    Point end;
+    for (size_t d = rank; d-- > 0;) {
+      const int64_t blocks = ceil_div(pipeline_.extents[d], pipeline_.block[d]);
+      coordinates[d] = index % blocks;
+      index /= blocks;
+      begin[d] = coordinates[d] * pipeline_.block[d];
+      end[d] = std::min(begin[d] + pipeline_.block[d], pipeline_.extents[d]);
+    }
+    bases_.clear();
+    for (const Stage& stage : pipeline_.stages) {
+      for (const Address& address : stage.addresses) bases_.push_back(base(address, coordinates) + address.offset);
+    }
+
+    Point origin;
+    std::copy_n(begin.begin(), rank, origin.begin());
+    while (true) {
+      run_tile(origin);
+      size_t d = rank;
+      for (; d > 0 && (origin[d - 1] += pipeline_.tile[d - 1]) >= end[d - 1]; --d) origin[d - 1] = begin[d - 1];
+      if (d == 0) break;
+      check_interrupt();
+    }
+  }
+
+ private:
+  int64_t base(const Address& address, const Point& block) const {
+    switch (address.space) {
+      case Address::Space::Slot: return number(run_.slots_[address.id].data);
+      case Address::Space::Scratch: return number(scratch_->data());
+      case Address::Space::Number: return 0;
+      case Address::Space::Partial: break;
+    }
+    const Accumulator& accumulator = pipeline_.accumulators[address.id];
+    const Dense& field = run_.slots_[accumulator.fields[address.field].slot];
+    int64_t copy = 0;
+    for (size_t d = 0; d < accumulator.copy_step.size(); ++d) copy += block[d] * accumulator.copy_step[d];
+    return number(field.data) + (copy * accumulator.pitch * size_of(field.type));
+  }
+
+  void run_tile(const Point& origin) {
+    int64_t* arguments = arguments_.data();
+    const int64_t* bases = bases_.data();
+    for (const Stage& stage : pipeline_.stages) {
+      if (place(stage, origin, bases, arguments)) {
+        if (stage.kind == Stage::Kind::Kernel) {
+          (*run_.kernels_[stage.kernel])(arguments);
+        } else {
+          run_blas(stage, arguments);
+        }
+      }
+      arguments += stage.arguments.size();
+      bases += stage.addresses.size();
+    }
+  }
+
+  /// Points a stage's arguments at the tile. False if the stage has no part in it.
+  bool place(const Stage& stage, const Point& origin, const int64_t* bases, int64_t* arguments) const {
+    const size_t rank = stage.windows.size();
+    Point first;
+    for (size_t d = 0; d < rank; ++d) {
+      const Window& window = stage.windows[d];
+      first[d] = std::max(origin[d], window.begin);
+      const int64_t count = std::min(origin[d] + pipeline_.tile[d], window.end) - first[d];
+      if (count <= 0) return false;
+      if (window.loop >= 0) arguments[window.loop] = count * window.scale;
+    }
+    int64_t* out = arguments + stage.loops;
+    for (const Address& address : stage.addresses) {
+      int64_t position = *bases++;
+      for (size_t d = 0; d < rank; ++d) position += (first[d] * address.step[d]) - (origin[d] * address.rewind[d]);
+      *out++ = position;
+    }
+    return true;
+  }
+
+  const PipelineRun& run_;
+  const Pipeline& pipeline_;
+  std::shared_ptr<Buffer> scratch_;
+  std::vector<int64_t> arguments_;
+  std::vector<int64_t> bases_;
+};
+
+void PipelineRun::run_blocks() const {
+  for (const Accumulator& accumulator : pipeline_.accumulators) reset(accumulator);
+  const int64_t blocks = pipeline_.block_count();
+  const Settings limits = settings();
+  // Scratch memory takes at most a quarter of the budget; past that, fewer threads work.
+  const int64_t room = std::max<int64_t>(1, limits.memory / 4 / (pipeline_.scratch_bytes + 1));
+  std::vector<std::optional<Worker>> workers(std::min<int64_t>({blocks, limits.num_threads, room}));
+  parallel_for(blocks, static_cast<int>(workers.size()), [&](int64_t block, int thread) {
+    std::optional<Worker>& worker = workers[thread];
+    (worker ? *worker : worker.emplace(*this)).run_block(block);
+  });
+}
+
+void PipelineRun::reset(const Accumulator& accumulator) const {
+  for (const Accumulator::Field& field : accumulator.fields) {
+    const Dense& slot = slots_[field.slot];
+    in_pieces(slot.size(), [&](int64_t first, int64_t count) {
+      visit(slot.type, [&]<class T>(T) { std::fill_n(slot.as<T>() + first, count, field.initial.as<T>()); });
+    });
+  }
+}
+
+void PipelineRun::merge() const {
+  for (const Accumulator& accumulator : pipeline_.accumulators) merge(accumulator);
+}
+
+void PipelineRun::merge(const Accumulator& accumulator) const {
+  // Each round folds the upper half of the copies into the lower.
+  for (int64_t copies = accumulator.copies; copies > 1; copies = ceil_div(copies, 2)) {
+    in_pieces(copies / 2 * accumulator.pitch, [&](int64_t first, int64_t count) {
+      std::vector<int64_t> arguments = {count};
+      for (const int64_t start : {first, first + (ceil_div(copies, 2) * accumulator.pitch)}) {
+        for (const Accumulator::Field& field : accumulator.fields) {
+          arguments.push_back(number(slots_[field.slot].data) + (start * size_of(field.initial.type())));
+        }
+      }
+      (*kernels_[accumulator.merge_kernel])(arguments.data());
+    });
+  }
+
+  const Dense& result = slots_[accumulator.result];
+  const Dense& merged = slots_[accumulator.fields[0].slot];
+  visit(result.type, [&]<class T>(T) {
+    T* out = result.as<T>();
+    if (merged.data != result.data) std::copy_n(merged.as<T>(), accumulator.elements, out);
+    const int64_t order = accumulator.mirror;
+    for (int64_t i = 1; i < order; ++i) {
+      for (int64_t j = 0; j < i; ++j) out[(i * order) + j] = out[(j * order) + i];
+    }
+  });
+}
+
+}  // namespace tempe::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "data/dense.h"
+#include "jit/kernel_cache.h"
+#include "runtime/plan.h"
+
+namespace tempe::runtime {
+
+/// One run of a pipeline, on slots that are allocated.
+class PipelineRun {
+ public:
+  PipelineRun(const Pipeline& pipeline, std::span<const std::shared_ptr<const jit::Kernel>> kernels,
+              std::span<const Dense> slots)
+      : pipeline_(pipeline), kernels_(kernels), slots_(slots) {}
+
+  /// Deals the blocks to the threads, which push each tile through every stage.
+  void run_blocks() const;
+
+  /// Turns the blocks' partial reductions into results.
+  void merge() const;
+
+ private:
+  class Worker;
+
+  void reset(const Accumulator& accumulator) const;
+  void merge(const Accumulator& accumulator) const;
+
+  const Pipeline& pipeline_;
+  std::span<const std::shared_ptr<const jit::Kernel>> kernels_;
+  std::span<const Dense> slots_;
+};
+
+}  // namespace tempe::runtime

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/location.h"
+#include "data/dense.h"
+#include "jit/kernel_cache.h"
+#include "runtime/plan.h"
+
+namespace tempe::runtime {
+
+/// A plan with the machine code of its kernels. Any number of threads may run it at once.
+struct Executable {
+  Plan plan;
+  std::vector<std::shared_ptr<const jit::Kernel>> kernels;
+};
+
+/// `sites` has the place in the user's program of each call.
+std::vector<Dense> run(const Executable& executable, std::span<const Dense> inputs, std::span<const Location> sites);
+
+}  // namespace tempe::runtime
