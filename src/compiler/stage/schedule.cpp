@@ -64,7 +64,7 @@ class Scheduler {
   Scheduled run() {
     while (collapse_one()) {
     }
-    if (loops_.empty()) loops_.push_back({.strides = Strides(nest_.accesses.size())});
+    if (loops_.empty()) loops_.push_back({.strides = Strides(nest_.accesses.size(), 1)});
     order_loops();
     if (accumulators_ == 0) {
       unroll_map();

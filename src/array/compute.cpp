@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "array/node.h"
+#include "array/plan_cache.h"
+#include "array/snapshot.h"
+#include "compiler/compile.h"
+#include "runtime/describe.h"
+
+namespace tempe {
+
+struct PlanLog::Entries {
+  struct Entry {
+    std::string text;
+    Location needed_at;
+    int64_t runs = 0;
+  };
+
+  void note(const runtime::Plan& plan) {
+    std::string text = runtime::describe(plan);
+    const auto [known, is_new] = positions.try_emplace(text, in_order.size());
+    if (is_new) in_order.push_back({std::move(text), LocationScope::current()});
+    ++in_order[known->second].runs;
+  }
+
+  Entries* outer = nullptr;
+  std::vector<Entry> in_order;
+  std::map<std::string, size_t> positions;
+};
+
+namespace {
+
+constexpr std::string_view kNoPlan = "no pipelines: the values are computed already, or small enough to be at once\n";
+
+thread_local PlanLog::Entries* current_log = nullptr;
+
+}  // namespace
+
+void compute(std::span<const Array> arrays) {
+  if (std::ranges::all_of(arrays, &Array::is_computed)) return;
+  const Snapshot snapshot = take_snapshot(arrays, true);
+  if (snapshot.results.empty()) return;  // Another thread was quicker.
+  const std::shared_ptr<const runtime::Executable> executable = find_executable(snapshot.program);
+  if (current_log != nullptr) current_log->note(executable->plan);
+  std::vector<Dense> results = runtime::run(*executable, snapshot.inputs, snapshot.sites);
+
+  std::vector<std::unique_ptr<Recipe>> history;  // Freed outside the lock, since borrowed memory calls its owner.
+  const std::unique_lock lock = lock_graph();
+  for (size_t i = 0; i < results.size(); ++i) {
+    Node& node = *snapshot.results[i];
+    if (node.is_computed) continue;
+    node.elements.buffer = std::move(results[i].buffer);
+    node.elements.data = results[i].data;
+    node.elements.strides = std::move(results[i].strides);
+    node.is_computed = true;
+    history.push_back(std::move(node.recipe));
+  }
+}
+
+std::string explain(std::span<const Array> arrays) {
+  const Snapshot snapshot = take_snapshot(arrays, false);
+  return snapshot.results.empty() ? std::string(kNoPlan) : runtime::describe(compiler::make_plan(snapshot.program));
+}
+
+PlanLog::PlanLog() : entries_(std::make_unique<Entries>()) { entries_->outer = std::exchange(current_log, entries_.get()); }
+
+PlanLog::~PlanLog() { current_log = entries_->outer; }
+
+std::string PlanLog::report() const {
+  std::string report;
+  int number = 0;
+  for (const auto& [text, at, runs] : entries_->in_order) {
+    report += fmt::format("{}plan {}", number == 0 ? "" : "\n", number + 1);
+    ++number;
+    if (at.source) {
+      const std::string_view before = std::string_view(at.source->text).substr(0, at.caret);
+      report += fmt::format(", for {}:{}", at.source->name, std::ranges::count(before, '\n') + 1);
+    }
+    report += fmt::format("{}\n{}", runs > 1 ? fmt::format(", run {} times", runs) : "", text);
+  }
+  return report.empty() ? std::string(kNoPlan) : report;
+}
+
+}  // namespace tempe

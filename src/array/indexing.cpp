@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "array/direct.h"
+#include "array/node.h"
+#include "array/primitives.h"
+#include "array/small_work.h"
+#include "base/error.h"
+#include "base/parallel.h"
+
+namespace tempe::prim {
+namespace {
+
+/// `x` without its first `count` axes.
+Dense inner_part(const Dense& x, size_t count) {
+  const auto skip = static_cast<ptrdiff_t>(count);
+  return {.data = x.data, .type = x.type, .shape = {x.shape.begin() + skip, x.shape.end()}, .strides = {x.strides.begin() + skip, x.strides.end()}};
+}
+
+/// Copies between `x[indices[0][i], indices[1][i], ...]` and `packed[i]`, for each i in order.
+void copy_indexed(const Dense& x, std::span<const Dense> indices, const Dense& packed, bool into_x) {
+  Dense spread = inner_part(x, indices.size());
+  Dense piece = inner_part(packed, 1);
+  const Dense& from = into_x ? piece : spread;
+  const Dense& to = into_x ? spread : piece;
+  const bool single = spread.size() == 1;
+  visit(x.type, [&]<class T>(T) {
+    for (int64_t i = 0; i < packed.shape[0]; ++i) {
+      int64_t position = 0;
+      for (size_t axis = 0; axis < indices.size(); ++axis) {
+        position += indices[axis].as<int64_t>()[i * indices[axis].strides[0]] * x.strides[axis];
+      }
+      spread.data = x.data + (position * int64_t{sizeof(T)});
+      piece.data = packed.data + (i * packed.strides[0] * int64_t{sizeof(T)});
+      if (single) {
+        *to.as<T>() = *from.as<T>();
+      } else {
+        direct::map(ScalarOp::Copy, std::array{&from}, to);
+      }
+    }
+  });
+}
+
+std::vector<Dense> flat_elements(std::span<const Array> indices) {
+  std::vector<Dense> flat;
+  flat.reserve(indices.size());
+  for (const Array& index : indices) flat.push_back(reshape(index, {index.size()}).elements());
+  return flat;
+}
+
+/// `outer` followed by the axes of `x` that the indices leave.
+Shape indexed_shape(Shape outer, const Array& x, size_t indices) {
+  outer.insert(outer.end(), x.shape().begin() + static_cast<ptrdiff_t>(indices), x.shape().end());
+  check_shape(outer);
+  return outer;
+}
+
+bool has_repeated_elements(const Dense& x) {
+  return std::ranges::any_of(all_axes(x.shape.size()), [&](int axis) { return x.strides[axis] == 0 && x.shape[axis] > 1; });
+}
+
+/// Gives `x` elements that nothing else can see, and returns them.
+const Dense& make_private(Array& x) {
+  const Dense& elements = x.elements();
+  if (x.node().use_count() > 1 || elements.buffer.use_count() > 1 || elements.buffer->borrowed() || has_repeated_elements(elements)) {
+    x = Array(Dense(map(ScalarOp::Copy, x).elements()));
+  }
+  return x.elements();
+}
+
+/// Computes a value that is about to be written into `x`, so that it no longer keeps the elements of `x` in view.
+Dense detach(Array value, const Array& x) {
+  const std::array both = {value, x};
+  compute(both);
+  return value.elements().buffer == x.elements().buffer ? map(ScalarOp::Copy, value).elements() : value.elements();
+}
+
+}  // namespace
+
+Array gather(const Array& x, std::span<const Array> indices) {
+  expect(!indices.empty() && std::cmp_less_equal(indices.size(), x.rank()), "an axis for each index");
+  Shape shape = indexed_shape(indices[0].shape(), x, indices.size());
+  const int64_t size = element_count(shape);
+  if (size == 0) return Array(Dense::allocate(x.type(), std::move(shape)));
+  if (x.is_computed() && runs_at_once(size, indices)) {
+    const Dense packed = Dense::allocate(x.type(), indexed_shape({indices[0].size()}, x, indices.size()));
+    copy_indexed(x.elements(), flat_elements(indices), packed, false);
+    return reshape(Array(packed), shape);
+  }
+  std::vector<Array> operands = {x};
+  operands.insert(operands.end(), indices.begin(), indices.end());
+  return record({x.type(), std::move(shape)}, {.kind = Primitive::Kind::Gather}, operands);
+}
+
+void update(Array& x, std::span<const Range> ranges, Array value) {
+  expect(value.type() == x.type() && std::cmp_equal(ranges.size(), x.rank()), "a value and ranges that suit");
+  Shape shape(ranges.size());
+  std::ranges::transform(ranges, shape.begin(), &Range::count);
+  const int64_t size = element_count(shape);
+  if (size == 0) return;
+  if (size == x.size() && std::ranges::all_of(ranges, [](const Range& r) { return r.step == 1 || r.count == 1; })) {
+    x = broadcast(value, shape);
+    return;
+  }
+
+  Dense source = detach(std::move(value), x);
+  const Dense& whole = make_private(x);
+  Layout layout = IndexMap::slice(ranges).apply({.strides = whole.strides});
+  Dense target{nullptr, whole.data + (layout.offset * size_of(whole.type)), whole.type, std::move(shape), std::move(layout.strides)};
+  constexpr int64_t kPiece = int64_t{1} << 16;
+  if (size <= kPiece) return direct::map(ScalarOp::Copy, std::array<const Dense*, 1>{&source}, target);
+
+  // An interrupt must not leave the slice half written, so the pieces run to the end.
+  source = Dense(broadcast(Array(source), target.shape).elements());
+  const auto axis = std::ranges::find_if(target.shape, [](int64_t extent) { return extent > 1; }) - target.shape.begin();
+  const int64_t extent = target.shape[axis];
+  const int64_t rows = ceil_div(kPiece, size / extent);
+  const InterruptPause pause;
+  parallel_for(ceil_div(extent, rows), [&](int64_t i) {
+    std::array<Dense, 2> pieces = {source, target};
+    for (Dense& piece : pieces) {
+      piece.data += i * rows * piece.strides[axis] * size_of(piece.type);
+      piece.shape[axis] = std::min(rows, extent - (i * rows));
+    }
+    direct::map(ScalarOp::Copy, std::array<const Dense*, 1>{pieces.data()}, pieces[1]);
+  });
+}
+
+void scatter(Array& x, std::span<const Array> indices, Array value) {
+  expect(value.type() == x.type() && !indices.empty(), "a value and indices that suit");
+  const Shape shape = indexed_shape(indices[0].shape(), x, indices.size());
+  if (element_count(shape) == 0) return;
+  compute(indices);
+  const std::vector<Dense> flat = flat_elements(indices);
+  const Array source(detach(std::move(value), x));
+  const Dense packed = reshape(broadcast(source, shape), indexed_shape({indices[0].size()}, x, indices.size())).elements();
+  copy_indexed(make_private(x), flat, packed, true);
+}
+
+}  // namespace tempe::prim

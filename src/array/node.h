@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "array/array.h"
+#include "base/location.h"
+#include "prim/program.h"
+
+namespace tempe {
+
+/// How a value that is not computed yet comes from others.
+struct Recipe {
+  Primitive primitive;
+  std::vector<std::shared_ptr<Node>> operands;
+  Location site;    ///< Of a call, which may fail when it runs.
+  int weight = 1;   ///< At least the size of the graph behind it.
+  int computed_before = 0;  ///< How often a plan has computed it on the way to something else.
+};
+
+/// A value of the lazy graph. It turns from a recipe into elements once, and then forgets its history.
+struct Node {
+  explicit Node(Dense computed) : elements(std::move(computed)), is_computed(true) {}
+  Node(ArrayType type, Recipe lazy)
+      : elements{.type = type.type, .shape = std::move(type.shape)}, recipe(std::make_unique<Recipe>(std::move(lazy))) {}
+
+  Dense elements;  ///< The type and shape are always there, and the rest once `is_computed`.
+  std::atomic<bool> is_computed = false;
+  std::unique_ptr<Recipe> recipe;  ///< Guarded by `lock_graph`.
+};
+
+/// Held while recipes are read or dropped, and never while anything is computed.
+std::unique_lock<std::mutex> lock_graph();
+
+/// Adds an operation to the graph. A graph that has grown too large is computed, so that no program builds up
+/// unbounded history, whether in nodes or in the inputs that they keep alive.
+Array record(ArrayType type, Primitive primitive, std::span<const Array> operands);
+
+}  // namespace tempe

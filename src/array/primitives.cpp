@@ -1,0 +1,175 @@
+#include "array/primitives.h"
+
+#include <array>
+
+#include "array/direct.h"
+#include "array/node.h"
+#include "array/small_work.h"
+#include "base/error.h"
+#include "catalog/operation.h"
+
+namespace tempe::prim {
+namespace {
+
+using Kind = Primitive::Kind;
+
+Array empty(DType type, Shape shape) { return Array(Dense::allocate(type, std::move(shape))); }
+
+/// The value without the axes along which it only repeats, which have extent 1 instead.
+Shape varying_shape(const Array& x) {
+  Shape shape = x.shape();
+  for (size_t axis = 0; x.is_computed() && axis < shape.size(); ++axis) {
+    if (x.elements().strides[axis] == 0) shape[axis] = 1;
+  }
+  return shape;
+}
+
+void widen(Shape& shape, const Shape& other) {
+  if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
+  auto extent = shape.end() - std::ssize(other);
+  for (const int64_t own : other) {
+    expect(own == 1 || *extent == 1 || *extent == own, "shapes that broadcast");
+    if (own != 1) *extent = own;
+    ++extent;
+  }
+}
+
+Array apply(ScalarOp op, DType type, std::span<const Array* const> operands) {
+  expect(info(op).accepts(operands.back()->type()) && std::cmp_equal(operands.size(), info(op).arity), "suitable operands");
+  Shape shape;
+  bool all_computed = true;
+  for (const Array* operand : operands) {
+    widen(shape, operand->shape());
+    all_computed &= operand->is_computed();
+  }
+  check_shape(shape);
+  const int64_t size = element_count(shape);
+  if (size == 0) return empty(type, std::move(shape));
+
+  // Work on constant arrays is as small as their distinct elements, and its result is a constant array again.
+  Shape distinct;
+  const bool repeats = all_computed && size > kSmallWork && op != ScalarOp::Copy;
+  for (size_t i = 0; repeats && i < operands.size(); ++i) widen(distinct, varying_shape(*operands[i]));
+  if (all_computed && runs_at_once(repeats ? element_count(distinct) : size)) {
+    std::array<const Dense*, 3> elements{};
+    std::ranges::transform(operands, elements.begin(), [](const Array* x) { return &x->elements(); });
+    Dense result = Dense::allocate(type, repeats ? std::move(distinct) : std::move(shape));
+    direct::map(op, {elements.data(), operands.size()}, result);
+    return repeats ? broadcast(Array(std::move(result)), shape) : Array(std::move(result));
+  }
+  std::vector<Array> inputs;
+  inputs.reserve(operands.size());
+  for (const Array* operand : operands) inputs.push_back(broadcast(*operand, shape));
+  return record({type, std::move(shape)}, {.kind = Kind::Map, .op = op}, inputs);
+}
+
+}  // namespace
+
+Array map(ScalarOp op, const Array& x) { return apply(op, info(op).result_type(x.type()), std::array{&x}); }
+
+Array map(ScalarOp op, const Array& x, const Array& y) {
+  expect(x.type() == y.type(), "operands of one type");
+  return apply(op, info(op).result_type(x.type()), std::array{&x, &y});
+}
+
+Array select(const Array& condition, const Array& x, const Array& y) {
+  expect(condition.type() == DType::Bool && x.type() == y.type(), "a condition, and operands of one type");
+  return apply(ScalarOp::Select, x.type(), std::array{&condition, &x, &y});
+}
+
+Array cast(const Array& x, DType type) { return x.type() == type ? x : apply(ScalarOp::Cast, type, std::array{&x}); }
+
+Array reduce(Reduction kind, const Array& x, const Axes& axes) {
+  expect(accepts(kind, x.type()), "a type that the reduction takes");
+  const DType type = result_type(kind, x.type());
+  Shape shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!std::ranges::binary_search(axes, axis)) shape.push_back(x.shape()[axis]);
+  }
+  if (element_count(shape) == 0) return empty(type, std::move(shape));
+  if (x.size() == 0) return broadcast(Array(identity(combiner(kind), type)), shape);
+  if (runs_at_once(x.size(), {&x, 1})) return Array(direct::reduce(kind, x.elements(), axes));
+  return record({type, std::move(shape)}, {.kind = Kind::Reduce, .reduction = kind, .axes = axes}, {&x, 1});
+}
+
+Array contract(const Array& x, const Array& y) {
+  expect(x.type() == y.type() && x.rank() == y.rank() && x.rank() >= 2 && x.shape().back() == y.shape()[y.rank() - 2],
+         "matrices that fit");
+  Shape shape = x.shape();
+  shape.back() = y.shape().back();
+  check_shape(shape);
+  const int64_t size = element_count(shape);
+  if (size == 0) return empty(x.type(), std::move(shape));
+  if (x.size() == 0) return broadcast(Array(identity(ScalarOp::Add, x.type())), shape);
+  const std::array operands = {x, y};
+  const double terms = static_cast<double>(size) * static_cast<double>(x.shape().back());
+  if (terms > kMaxElements) fail(ErrorKind::Limit, "the product has {:.3g} terms; the limit is 2^56", terms);
+  if (runs_at_once(std::max({size, x.size(), y.size(), static_cast<int64_t>(terms / 8)}), operands)) {
+    return Array(direct::contract(x.elements(), y.elements()));
+  }
+  return record({x.type(), std::move(shape)}, {.kind = Kind::Contract}, operands);
+}
+
+Array concatenate(std::span<const Array> parts, int axis) {
+  Shape shape = parts[0].shape();
+  shape[axis] = 0;
+  std::vector<Array> filled;
+  for (const Array& part : parts) {
+    shape[axis] += part.shape()[axis];
+    check_shape(shape);
+    if (part.size() > 0) filled.push_back(part);
+  }
+  if (filled.empty()) return empty(parts[0].type(), std::move(shape));
+  if (filled.size() == 1) return filled[0];
+  // Each part is a stage of its own in a pipeline, so many small parts are small work too.
+  if (!runs_at_once(element_count(shape) / std::max<int64_t>(1, std::ssize(filled) / 8), filled)) {
+    return record({parts[0].type(), std::move(shape)}, {.kind = Kind::Concat, .axes = {axis}}, filled);
+  }
+  Dense result = Dense::allocate(parts[0].type(), std::move(shape));
+  Dense piece = result;
+  for (const Array& part : filled) {
+    piece.shape[axis] = part.shape()[axis];
+    direct::map(ScalarOp::Copy, std::array{&part.elements()}, piece);
+    piece.data += piece.shape[axis] * piece.strides[axis] * size_of(piece.type);
+  }
+  return Array(std::move(result));
+}
+
+Array iota(int64_t count) {
+  check_shape({count});
+  return runs_at_once(count) ? Array(direct::iota(count)) : record({DType::I64, {count}}, {.kind = Kind::Iota}, {});
+}
+
+std::vector<Array> call(std::string_view operation, std::span<const Array> operands) {
+  const catalog::Operation& found = catalog::find_operation(operation);
+  std::vector<ArrayType> operand_types;
+  int64_t largest = 0;
+  bool any_empty = false;
+  for (const Array& operand : operands) {
+    operand_types.push_back({operand.type(), operand.shape()});
+    largest = std::max(largest, operand.size());
+    any_empty |= operand.size() == 0;
+  }
+  const std::vector<ArrayType> types = found.result_types(operand_types);
+  if (types.size() == 1 && !any_empty && element_count(types[0].shape) > 0 && !runs_at_once(largest, operands)) {
+    return {record(types[0], {.kind = Kind::Call, .callee = found.name}, operands)};
+  }
+
+  compute(operands);
+  std::vector<Dense> inputs;
+  std::vector<Dense> results;
+  for (const Array& operand : operands) inputs.push_back(operand.elements());
+  for (const ArrayType& type : types) results.push_back(Dense::allocate(type.type, type.shape));
+  found.run(inputs, results);
+  return {results.begin(), results.end()};
+}
+
+}  // namespace tempe::prim
+
+namespace tempe {
+
+Dense Array::row_major() const {
+  return elements().is_row_major() ? elements() : prim::map(ScalarOp::Copy, *this).elements();
+}
+
+}  // namespace tempe

@@ -1,0 +1,165 @@
+#include "array/snapshot.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <unordered_map>
+#include <utility>
+
+#include "array/node.h"
+#include "base/settings.h"
+
+namespace tempe {
+namespace {
+
+using Kind = Primitive::Kind;
+
+constexpr int64_t kSmallValue = 4096;  // Elements.
+constexpr int64_t kSmallerBy = 16;     // Than the largest value that it comes from.
+constexpr double kCostly = 64;         // Additions for each element, above which a held value is stored at once...
+constexpr double kCostlyTwice = 12;    // ...and when it is computed for the second time.
+
+struct Entry {
+  const std::shared_ptr<Node>* node;
+  int64_t holders = 0;  ///< Within this graph.
+  int value = -1;
+  double cost = 0;      ///< Of each element, from stored values.
+  int64_t source = 0;   ///< The most elements of any value that it is computed from.
+  bool is_result = false;
+  bool is_needed_whole = false;  ///< And not just a slice of it.
+};
+
+class SnapshotBuilder {
+ public:
+  Snapshot build(std::span<const Array> arrays, bool will_run) {
+    for (const Array& array : arrays) {
+      if (array.is_computed()) continue;
+      visit(array.node());
+      add_result(entries_.at(array.node().get()));
+    }
+    for (const Entry* entry : std::views::reverse(order_)) pass_on_need(*entry);
+    for (Entry* entry : order_) {
+      estimate(*entry);
+      if (!entry->is_needed_whole) continue;
+      if (!entry->is_result && entry->node->use_count() > entry->holders && is_worth_storing(*entry)) add_result(*entry);
+      if (will_run) ++(*entry->node)->recipe->computed_before;
+    }
+    return std::move(snapshot_);
+  }
+
+ private:
+  void visit(const std::shared_ptr<Node>& root) {
+    if (!entries_.try_emplace(root.get(), &root).second) return;
+    std::vector<std::pair<Entry*, size_t>> path = {{&entries_.at(root.get()), 0}};
+    while (!path.empty()) {
+      auto& [entry, next] = path.back();
+      const Node& node = **entry->node;
+      if (!node.is_computed && next < node.recipe->operands.size()) {
+        const std::shared_ptr<Node>& operand = node.recipe->operands[next++];
+        const auto [found, is_new] = entries_.try_emplace(operand.get(), &operand);
+        ++found->second.holders;
+        if (is_new) path.emplace_back(&found->second, 0);
+        continue;
+      }
+      entry->value = node.is_computed ? add_input(node.elements) : add_operation(node);
+      if (!node.is_computed) order_.push_back(entry);
+      path.pop_back();
+    }
+  }
+
+  int add_value(Program::Value value) {
+    snapshot_.program.values.push_back(std::move(value));
+    return static_cast<int>(snapshot_.program.values.size()) - 1;
+  }
+
+  int add_operation(const Node& node) {
+    Program::Value value{node.recipe->primitive, {node.elements.type, node.elements.shape}};
+    for (const auto& operand : node.recipe->operands) value.operands.push_back(entries_.at(operand.get()).value);
+    if (value.primitive.kind == Kind::Call) snapshot_.sites.push_back(node.recipe->site);
+    return add_value(std::move(value));
+  }
+
+  /// The input has the axes in their order in memory, without those that repeat; a view puts them back.
+  int add_input(const Dense& elements) {
+    Axes axes = all_axes(elements.shape.size());
+    if (elements.size() > 0) {
+      std::erase_if(axes, [&](int axis) { return elements.shape[axis] == 1 || elements.strides[axis] == 0; });
+      std::ranges::stable_sort(axes, std::greater(), [&](int axis) { return std::abs(elements.strides[axis]); });
+    }
+    Dense plain{.buffer = elements.buffer, .data = elements.data, .type = elements.type};
+    for (const int axis : axes) {
+      plain.shape.push_back(elements.shape[axis]);
+      plain.strides.push_back(elements.strides[axis]);
+    }
+    const auto [known, is_new] = inputs_.try_emplace({plain.data, plain.type, plain.shape, plain.strides});
+    if (is_new) {
+      known->second = add_value({{.kind = Kind::Input, .strides = plain.strides}, {plain.type, plain.shape}});
+      snapshot_.inputs.push_back(std::move(plain));
+    }
+    if (axes.size() == elements.shape.size() && std::ranges::is_sorted(axes)) return known->second;
+    return add_value({{.kind = Kind::View, .map = IndexMap::of_loops(elements.shape, axes)},
+                      {elements.type, elements.shape},
+                      {known->second}});
+  }
+
+  void add_result(Entry& entry) {
+    if (std::exchange(entry.is_result, true)) return;
+    entry.is_needed_whole = true;
+    snapshot_.program.results.push_back(entry.value);
+    snapshot_.results.push_back(*entry.node);
+  }
+
+  void pass_on_need(const Entry& entry) {
+    const Node& node = **entry.node;
+    const Kind kind = node.recipe->primitive.kind;
+    const bool by_element = kind == Kind::Map || kind == Kind::View;
+    for (const auto& operand : node.recipe->operands) {
+      const bool sliced = kind == Kind::View && 2 * node.elements.size() <= operand->elements.size();
+      if (!by_element || (entry.is_needed_whole && !sliced)) entries_.at(operand.get()).is_needed_whole = true;
+    }
+  }
+
+  void estimate(Entry& entry) {
+    const Node& node = **entry.node;
+    const Primitive& primitive = node.recipe->primitive;
+    const auto size = static_cast<double>(node.elements.size());
+    double inherited = 0;
+    for (const auto& operand : node.recipe->operands) {
+      const Entry& from = entries_.at(operand.get());
+      const int64_t count = operand->elements.size();
+      entry.source = std::max({entry.source, primitive.kind == Kind::View ? 0 : count, from.is_result ? 0 : from.source});
+      // Work on a value that is then broadcast is shared by many elements.
+      const double share = std::min(1.0, static_cast<double>(count) / size);
+      if (!from.is_result) inherited = std::max(inherited, from.cost * share);
+    }
+    double own = 0;
+    if (primitive.kind == Kind::Map) own = info(primitive.op).cost;
+    if (primitive.kind == Kind::Gather) own = 8;
+    if (primitive.kind == Kind::Reduce) own = static_cast<double>(node.recipe->operands[0]->elements.size()) / size;
+    if (primitive.kind == Kind::Contract) own = static_cast<double>(node.recipe->operands[0]->elements.shape.back()) / 2;
+    if (primitive.kind == Kind::Call) own = kCostly;
+    entry.cost = inherited + own;
+  }
+
+  static bool is_worth_storing(const Entry& entry) {
+    const Node& node = **entry.node;
+    const int64_t size = node.elements.size();
+    if (size <= kSmallValue) return true;
+    if (size * size_of(node.elements.type) > settings().memory / 4 - memory_use().current / 4) return false;
+    return size * kSmallerBy <= entry.source || entry.cost >= (node.recipe->computed_before > 0 ? kCostlyTwice : kCostly);
+  }
+
+  std::unordered_map<const Node*, Entry> entries_;
+  std::vector<Entry*> order_;  ///< Of the recipes, operands first.
+  std::map<std::tuple<const std::byte*, DType, Shape, Strides>, int> inputs_;
+  Snapshot snapshot_;
+};
+
+}  // namespace
+
+Snapshot take_snapshot(std::span<const Array> arrays, bool will_run) {
+  const std::unique_lock lock = lock_graph();
+  return SnapshotBuilder().build(arrays, will_run);
+}
+
+}  // namespace tempe

@@ -1,0 +1,136 @@
+#include "compiler/fuse/anchor.h"
+
+#include <llvm/ADT/SmallSet.h>
+
+#include "compiler/fuse/reads.h"
+
+namespace tempe::compiler {
+namespace {
+
+using mlir::Operation;
+using mlir::Value;
+
+constexpr size_t kMostSlices = 8;
+constexpr size_t kManyReaders = 8;
+constexpr int kLongChain = 8;
+
+void mark(Operation* op) { op->setDiscardableAttr(kAnchor, mlir::UnitAttr::get(op->getContext())); }
+
+bool is_plain(ir::ViewOp view) { return view.index_map().is_plain(ir::shape_of(view), ir::shape_of(view.getSource())); }
+
+double ratio(Value numerator, Value denominator) {
+  return static_cast<double>(ir::count_of(numerator)) / static_cast<double>(ir::count_of(denominator));
+}
+
+/// Sees to it that a value is in memory, or is a view of one that is.
+void require_in_memory(Value value) {
+  Operation* op = value.getDefiningOp();
+  auto view = mlir::dyn_cast_if_present<ir::ViewOp>(op);
+  if (view && (is_plain(view) || !is_elementwise(view.getSource().getDefiningOp()))) op = view.getSource().getDefiningOp();
+  if (is_elementwise(op)) mark(op);
+}
+
+/// A view that is an anchor is laid out afresh, so only one of memory, or of a whole anchor, can need a copy.
+void require_reshapable(ir::ReshapeOp reshape) {
+  const Shape shape = ir::shape_of(reshape.getSource());
+  const Read source = through_view({reshape.getSource(), IndexMap::identity(shape)});
+  if (reshaped_strides(shape, source.strides(), ir::shape_of(reshape))) return require_in_memory(reshape.getSource());
+  mlir::OpBuilder builder(reshape);
+  auto copy = builder.create<ir::MapOp>(reshape.getLoc(), reshape.getSource().getType(), info(ScalarOp::Copy).name,
+                                        reshape.getSource());
+  mark(copy);
+  reshape.getSourceMutable().assign(copy);
+}
+
+/// How a value would be evaluated if it were inlined.
+struct Demand {
+  /// For each distinct chain of slices that leads to it (0 for none): how often each element is computed.
+  llvm::SmallDenseMap<size_t, double, 2> repeats;
+  llvm::SmallPtrSet<Operation*, kManyReaders> readers;
+
+  bool is_sliced() const { return repeats.size() > repeats.count(0); }
+  double total() const {
+    double sum = 0;
+    for (const auto& [path, repeat] : repeats) sum += repeat;
+    return sum;
+  }
+};
+
+/// An operand that is computed tile by tile ties the pipeline to its own loops. That suits a large one; a small one is
+/// better made once. Of two large ones, one gives way unless the sum over k is what is worth cutting.
+double product_repeat(ir::ContractOp product, int position) {
+  const Value own = product->getOperand(position);
+  const Value other = product->getOperand(1 - position);
+  const double smaller_by = std::max(ratio(other, own), ratio(product, own));
+  if (smaller_by >= 4) return smaller_by;
+  const Shape extents = loop_extents(product);
+  const auto mnk = extents.end() - 3;
+  const bool is_smaller = ratio(other, own) > 1 || (ratio(other, own) == 1 && position == 1);
+  const bool large_result = mnk[0] * mnk[1] > (1 << 16) && mnk[2] < 4 * std::max(mnk[0], mnk[1]);
+  return is_smaller && large_result ? 2 : 1;
+}
+
+double repeat_factor(Operation* op, int position) {
+  if (auto product = mlir::dyn_cast<ir::ContractOp>(op)) return product_repeat(product, position);
+  return mlir::isa<ir::ViewOp, ir::GatherOp>(op) ? ratio(op->getResult(0), op->getOperand(position)) : 1;
+}
+
+/// The length of the chain of inlined operations that ends in each value.
+class Chains {
+ public:
+  int add(Operation* op) {
+    int longest = 0;
+    for (const Value operand : op->getOperands()) longest = std::max(longest, is_inlined(operand) ? lengths_[operand] : 0);
+    return lengths_[op->getResult(0)] = longest + (mlir::isa<ir::ViewOp>(op) ? 0 : 1);
+  }
+
+ private:
+  llvm::DenseMap<Value, int> lengths_;
+};
+
+bool is_worth_a_nest(Operation* op, const Demand& demand) {
+  if (mlir::isa<ir::ViewOp, ir::IotaOp>(op)) return false;
+  if (mlir::isa<ir::ConcatOp>(op) && demand.is_sliced()) return true;
+  return demand.total() >= 1.5 || demand.repeats.size() > kMostSlices;
+}
+
+}  // namespace
+
+void choose_anchors(ir::ProgramOp program) {
+  mlir::Block& body = *program.getBody();
+  for (Operation& op : body) {
+    if (mlir::isa<ir::ReduceOp, ir::ContractOp>(op)) mark(&op);
+    if (mlir::isa<ir::YieldOp, ir::CallOp>(op)) llvm::for_each(op.getOperands(), require_in_memory);
+    if (auto gather = mlir::dyn_cast<ir::GatherOp>(op)) require_in_memory(gather.getSource());
+    if (auto reshape = mlir::dyn_cast<ir::ReshapeOp>(op)) require_reshapable(reshape);
+  }
+
+  llvm::DenseMap<Operation*, Demand> demands;
+  for (Operation& op : llvm::reverse(body)) {
+    Demand demand = demands.lookup(&op);
+    if (is_elementwise(&op) && is_worth_a_nest(&op, demand)) mark(&op);
+    if (op.getDiscardableAttr(kAnchor)) demand = {.repeats = {{0, 1.0}}, .readers = {&op}};
+    auto view = mlir::dyn_cast<ir::ViewOp>(op);
+    const bool slices = view && !is_plain(view);
+    for (mlir::OpOperand& operand : op.getOpOperands()) {
+      if (!is_elementwise(operand.get().getDefiningOp()) || demand.repeats.empty()) continue;
+      Demand& inner = demands[operand.get().getDefiningOp()];
+      const double factor = repeat_factor(&op, static_cast<int>(operand.getOperandNumber()));
+      for (const auto& [path, repeat] : demand.repeats) {
+        double& known = inner.repeats[slices ? size_t{llvm::hash_combine(path, &op)} >> 1 : path];
+        known = std::max(known, repeat * factor);
+      }
+      for (Operation* reader : demand.readers) {
+        if (inner.readers.size() < kManyReaders) inner.readers.insert(reader);
+      }
+    }
+  }
+
+  Chains chains;
+  for (Operation& op : body) {
+    if (!is_elementwise(&op) || chains.add(&op) < kLongChain || mlir::isa<ir::ViewOp>(op) || op.hasOneUse()) continue;
+    if (const Demand& demand = demands[&op]; demand.readers.size() == kManyReaders && demand.total() >= 1) mark(&op);
+  }
+}
+
+}  // namespace tempe::compiler

@@ -1,0 +1,102 @@
+#include "compiler/fuse/footprint.h"
+
+namespace tempe::compiler {
+namespace {
+
+constexpr int64_t kLongRun = 1024;     // Consecutive elements that the prefetchers can follow.
+constexpr int64_t kTransposedRun = 128;  // The side of a square tile, where arrays lie in different orders.
+constexpr int64_t kFoldedRows = 16;    // Rows that are folded in registers before a partial result is updated.
+
+}  // namespace
+
+Footprint::Footprint(mlir::Operation* op, const std::vector<Read>& reads)
+    : extents(loop_extents(op)),
+      reduced(reduced_loops(op)),
+      cuttable(proper_loops(extents)),
+      least(extents.size(), 1),
+      order(extents.size()),
+      blas(uses_blas(op)) {
+  const Axes loops = all_axes(extents.size());
+  const auto points = [&](LoopSet set) {
+    double count = 1;
+    for (const int loop : loops) count *= (set & loop_bit(loop)) != 0 ? static_cast<double>(extents[loop]) : 1;
+    return count;
+  };
+  const auto product = mlir::dyn_cast<ir::ContractOp>(op);
+  auto reduce = mlir::dyn_cast<ir::ReduceOp>(op);
+  staged = product || (reduce && (reduce.reduction() == Reduction::Deviations || finds_position(reduce.reduction())));
+  work = points(cuttable) / (product ? 4 : 1);
+  if (reduce) arrays_.push_back({cuttable, 1});
+
+  std::vector<Read> touched = reads;
+  touched.push_back({op->getResult(0), result_map(op)});
+  std::vector<std::pair<double, Strides>> in_memory;
+  for (const Read& read : touched) {
+    mlir::Operation* source = read.value.getDefiningOp();
+    if (source != op && mlir::isa_and_present<ir::ViewOp>(source) && is_inlined(read.value)) continue;
+    const LoopSet used = read.map.used_loops();
+    arrays_.push_back({used, size_of(ir::type_of(read.value))});
+    const bool computed = source == op || is_inlined(read.value);
+    if (auto map = mlir::dyn_cast_if_present<ir::MapOp>(source); map && computed) work += points(used) * info(map.scalar_op()).cost / 4;
+    const bool joined = source != op && computed && mlir::isa<ir::ConcatOp>(source);
+    staged |= joined;
+    if (source == op || !computed || joined) in_memory.emplace_back(points(used), read.strides());
+  }
+
+  std::ranges::stable_sort(in_memory, std::greater(), &std::pair<double, Strides>::first);
+  LoopSet contiguous = 0;
+  for (const auto& [size, strides] : in_memory) {
+    int innermost = -1;
+    for (const int loop : loops) {
+      if (order[loop] == 0) order[loop] = std::abs(strides[loop]);
+      if (strides[loop] != 0 && (innermost < 0 || std::abs(strides[loop]) < std::abs(strides[innermost]))) innermost = loop;
+    }
+    if (innermost >= 0 && size == in_memory[0].first) contiguous |= loop_bit(innermost);
+  }
+  for (const int loop : loops) {
+    // A loop that the largest array repeats along goes outside the others.
+    if (in_memory[0].second[loop] == 0 && !product) order[loop] = kMaxElements - loop;
+    if ((reduced & loop_bit(loop)) != 0 && (contiguous & ~reduced) != 0) least[loop] = kFoldedRows;
+    if ((contiguous & loop_bit(loop)) != 0) least[loop] = contiguous == loop_bit(loop) ? kLongRun : kTransposedRun;
+  }
+  if (product) ask_for_product(product);
+  for (const int loop : loops) least[loop] = std::min(least[loop], extents[loop]);
+}
+
+void Footprint::ask_for_product(ir::ContractOp product) {
+  const int m = static_cast<int>(extents.size()) - 3;
+  const int n = m + 1;
+  const int k = m + 2;
+  for (const int position : {0, 1}) {
+    const Read operand = product_operand(product, position);
+    if (is_inlined(operand.value) && is_reread(product, operand)) cuttable &= operand.map.used_loops();
+  }
+  if (is_gram_product(product)) cuttable &= loop_bit(k);
+  if (extents[m] == 1 || extents[n] == 1) return;
+
+  if (blas) {
+    // BLAS packs both operands at each call, which only long sides repay.
+    least[m] = std::clamp<int64_t>(round_up(extents[m] / 4, 48), 96, 1008);
+    least[n] = 2048;
+    least[k] = extents[k] >= 4 * std::max(extents[m], extents[n]) ? 768 : extents[k];
+  } else {
+    least[m] = order[m] == 1 ? 256 : 48;
+    least[n] = 256;
+    least[k] = order[k] == 1 ? kLongRun : std::clamp<int64_t>(extents[m], kFoldedRows, 96);
+  }
+}
+
+double Footprint::tile_bytes(const Shape& tile, LoopSet loops) const {
+  double largest = 0;
+  for (const Array& array : arrays_) {
+    if ((array.loops & loops) != loops) continue;
+    auto bytes = static_cast<double>(array.element_bytes);
+    for (size_t loop = 0; loop < tile.size(); ++loop) {
+      if ((array.loops & loop_bit(static_cast<int>(loop))) != 0) bytes *= static_cast<double>(tile[loop]);
+    }
+    largest = std::max(largest, bytes);
+  }
+  return largest;
+}
+
+}  // namespace tempe::compiler

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/fuse/reads.h"
+
+namespace tempe::compiler {
+
+/// What a member's nest touches, and so what it asks of a tile.
+struct Footprint {
+  /// `reads` are the operation's `trace_reads`.
+  Footprint(mlir::Operation* op, const std::vector<Read>& reads);
+
+  /// The bytes of the largest array that a tile of these extents touches, among those that have all of `loops`.
+  double tile_bytes(const Shape& tile, LoopSet loops = 0) const;
+
+  Shape extents;
+  LoopSet reduced = 0;
+  LoopSet cuttable = 0;  ///< The loops that tiles may cut without anything being computed twice.
+  Shape least;           ///< For each loop, the shortest piece that is still efficient.
+  Strides order;         ///< For each loop, a number that is larger the further out it lies in memory.
+  double work = 0;       ///< In additions.
+  bool blas = false;
+  bool staged = false;  ///< Its nest passes values through scratch memory.
+
+ private:
+  struct Array {
+    LoopSet loops;
+    int64_t element_bytes;
+  };
+
+  void ask_for_product(ir::ContractOp product);
+
+  std::vector<Array> arrays_;
+};
+
+}  // namespace tempe::compiler

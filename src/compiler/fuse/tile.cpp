@@ -1,0 +1,117 @@
+#include "compiler/fuse/tile.h"
+
+#include <bit>
+
+#include "compiler/fuse/footprint.h"
+
+namespace tempe::compiler {
+namespace {
+
+constexpr double kStagedTileBytes = 16 << 10;    // Several such arrays share the first-level cache.
+constexpr double kStreamedTileBytes = 64 << 10;  // Nothing is read twice, so only the calls' overhead counts.
+constexpr double kBlockWork = 1 << 16;           // Additions that outweigh waking a thread.
+constexpr int64_t kMostBlocks = 256;
+constexpr double kPartialBytes = 64 << 20;
+
+struct Member {
+  mlir::Operation* op;
+  Footprint footprint;
+  Axes loops;
+};
+
+class Tiler {
+ public:
+  explicit Tiler(ir::PipelineOp pipeline) : pipeline_(pipeline), extents_(pipeline.getExtents().vec()) {
+    for (mlir::Operation& op : *pipeline.getBody()) {
+      const auto loops = op.getAttrOfType<mlir::DenseI32ArrayAttr>(ir::kLoops);
+      if (!loops) continue;
+      const std::vector<Read> reads = trace_reads(&op);
+      const Member& member = members_.emplace_back(&op, Footprint(&op, reads), loops.asArrayRef().vec());
+      work_ += member.footprint.work;
+      staged_ |= member.footprint.staged || (member.footprint.reduced != 0 && members_.size() > 1);
+    }
+    const Member& largest = *std::ranges::max_element(members_, {}, [](const Member& m) {
+      return m.footprint.tile_bytes(m.footprint.extents);
+    });
+    data_bytes_ = largest.footprint.tile_bytes(largest.footprint.extents);
+    order_ = all_axes(extents_.size());
+    std::ranges::stable_sort(order_, std::greater(), [&](int d) { return largest.footprint.order[largest.loops[d]]; });
+  }
+
+  void run() {
+    tile_ = extents_;
+    for (const int d : order_) tile_[d] = tile_extent(d);
+    std::erase_if(order_, [&](int d) { return tile_[d] == extents_[d]; });
+    choose_blocks();
+
+    const auto in_order = [&](const auto& all) { return llvm::map_to_vector(order_, [&](int d) { return all[d]; }); };
+    pipeline_.setExtents(in_order(extents_));
+    pipeline_.setTile(in_order(tile_));
+    pipeline_.setBlock(in_order(block_));
+    for (const Member& member : members_) {
+      member.op->setAttr(ir::kLoops, mlir::DenseI32ArrayAttr::get(pipeline_.getContext(), in_order(member.loops)));
+    }
+  }
+
+ private:
+  int64_t tile_extent(int dimension) const {
+    int64_t least = 1;
+    double bytes = 1;
+    for (const auto& [op, footprint, loops] : members_) {
+      Shape tile = footprint.extents;
+      for (size_t d = 0; d < loops.size(); ++d) tile[loops[d]] = tile_[d];
+      least = std::max(least, footprint.least[loops[dimension]]);
+      bytes = std::max(bytes, footprint.tile_bytes(tile, loop_bit(loops[dimension])));
+    }
+    const double share = (staged_ ? kStagedTileBytes : kStreamedTileBytes) / bytes;
+    if (share >= 1) return extents_[dimension];
+    // Whole vectors and whole unrolled rounds, where the tile is long enough.
+    const auto fitting = static_cast<uint64_t>(std::max(1.0, static_cast<double>(extents_[dimension]) * share));
+    const auto rounded = static_cast<int64_t>(fitting >= 64 ? fitting / 64 * 64 : std::bit_floor(fitting));
+    return std::max(rounded, least);
+  }
+
+  /// How many copies of its partial result a member can have.
+  double most_copies(const Member& member) const {
+    const double bytes = 8.0 * static_cast<double>(ir::count_of(member.op->getResult(0)));
+    const double affordable = std::max(data_bytes_ / 256 / bytes, std::min(16.0, work_ / 4 / bytes));
+    return std::min(affordable, kPartialBytes / bytes);
+  }
+
+  void choose_blocks() {
+    block_ = extents_;
+    auto wanted = static_cast<int64_t>(std::clamp<double>(work_ / kBlockWork, 1, kMostBlocks));
+    std::vector<double> copies(members_.size());
+    std::ranges::transform(members_, copies.begin(), [&](const Member& member) { return most_copies(member); });
+    for (const int d : order_) {
+      const auto reduces = [&](int m) { return (members_[m].footprint.reduced & loop_bit(members_[m].loops[d])) != 0; };
+      const int64_t tiles = ceil_div(extents_[d], tile_[d]);
+      int64_t parts = std::min(tiles, wanted);
+      for (const int m : all_axes(members_.size())) {
+        if (reduces(m)) parts = static_cast<int64_t>(std::clamp<double>(copies[m], 1, static_cast<double>(parts)));
+      }
+      if (parts < tiles) parts = static_cast<int64_t>(std::bit_floor<uint64_t>(parts));  // Threads mostly come in powers of 2.
+      block_[d] = ceil_div(tiles, parts) * tile_[d];
+      wanted = ceil_div(wanted, parts);
+      for (const int m : all_axes(members_.size())) copies[m] /= reduces(m) ? static_cast<double>(parts) : 1;
+    }
+  }
+
+  ir::PipelineOp pipeline_;
+  Shape extents_;
+  std::vector<Member> members_;
+  double work_ = 0;
+  double data_bytes_ = 0;
+  bool staged_ = false;
+  Axes order_;
+  Shape tile_;
+  Shape block_;
+};
+
+}  // namespace
+
+void choose_tiles(ir::ProgramOp program) {
+  for (const ir::PipelineOp pipeline : program.getOps<ir::PipelineOp>()) Tiler(pipeline).run();
+}
+
+}  // namespace tempe::compiler

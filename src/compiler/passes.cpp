@@ -1,0 +1,97 @@
+#include <mlir/Parser/Parser.h>
+#include <mlir/Pass/Pass.h>
+#include <mlir/Pass/PassManager.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "compiler/compile.h"
+#include "compiler/fuse/anchor.h"
+#include "compiler/fuse/fuse.h"
+#include "compiler/fuse/tile.h"
+#include "compiler/optimise/simplify.h"
+#include "compiler/stage/planner.h"
+#include "runtime/describe.h"
+
+namespace tempe::compiler {
+namespace {
+
+struct PassRow {
+  llvm::StringLiteral name;
+  void (*run)(ir::ProgramOp);
+};
+
+constexpr std::array kPasses = {
+    PassRow{"simplify", simplify},
+    PassRow{"anchor", choose_anchors},  // After simplify: shared values decide it, and views no longer come in chains.
+    PassRow{"fuse", fuse},
+    PassRow{"tile", choose_tiles},  // After fuse: every member has a say in its pipeline's tile.
+};
+
+class RowPass : public mlir::PassWrapper<RowPass, mlir::OperationPass<ir::ProgramOp>> {
+ public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RowPass)
+
+  explicit RowPass(const PassRow& row) : row_(row) {}
+  llvm::StringRef getArgument() const override { return row_.name; }
+  void runOnOperation() override { row_.run(getOperation()); }
+
+ private:
+  PassRow row_;
+};
+
+/// A context takes longer to make than a plan, and keeps every type that it has seen; so it serves a number of plans.
+class Context {
+ public:
+  static Context& of_this_thread() {
+    constexpr int kPlansPerContext = 256;
+    thread_local std::unique_ptr<Context> context;
+    if (!context || ++context->uses_ == kPlansPerContext) context = std::make_unique<Context>();
+    return *context;
+  }
+
+  Context() {
+    mlir.loadDialect<ir::TempeDialect>();
+    mlir.getDiagEngine().registerHandler([this](mlir::Diagnostic& diagnostic) { errors += diagnostic.str() + "\n"; });
+  }
+
+  /// The IR is verified after each pass.
+  void run(ir::ProgramOp program, std::span<const PassRow> passes) {
+    auto manager = mlir::PassManager::on<ir::ProgramOp>(&mlir);
+    for (const PassRow& pass : passes) manager.addPass(std::make_unique<RowPass>(pass));
+    if (mlir::failed(manager.run(program))) throw InternalError(std::exchange(errors, {}));
+  }
+
+  mlir::MLIRContext mlir{mlir::MLIRContext::Threading::DISABLED};
+  std::string errors;
+
+ private:
+  int uses_ = 0;
+};
+
+}  // namespace
+
+runtime::Plan make_plan(const Program& program) {
+  Context& context = Context::of_this_thread();
+  const mlir::OwningOpRef<ir::ProgramOp> root = ir::import_program(context.mlir, program);
+  context.run(*root, kPasses);
+  return plan_program(*root, host_target());
+}
+
+std::string run_passes(const std::string& text, std::span<const std::string> passes) {
+  Context context;
+  const auto root = mlir::parseSourceString<ir::ProgramOp>(text, &context.mlir);
+  if (!root) throw Error(ErrorKind::Syntax, context.errors);
+  for (const std::string& name : passes) {
+    if (name == "plan") return runtime::describe(plan_program(*root, host_target()));
+    const auto row = std::ranges::find(kPasses, llvm::StringRef(name), &PassRow::name);
+    if (row == kPasses.end()) fail(ErrorKind::Name, "unknown pass `{}`", name);
+    context.run(*root, {row, 1});
+  }
+  std::string printed;
+  llvm::raw_string_ostream stream(printed);
+  root.get().print(stream, mlir::OpPrintingFlags().useLocalScope());
+  return printed + "\n";
+}
+
+}  // namespace tempe::compiler

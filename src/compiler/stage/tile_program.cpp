@@ -1,0 +1,99 @@
+#include "compiler/stage/tile_program.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "compiler/stage/schedule.h"
+
+namespace tempe::compiler {
+namespace {
+
+using runtime::Address;
+
+bool is_scratch(const Storage& storage) { return storage.space == Address::Space::Scratch; }
+
+void drop_unread(TileProgram& program) {
+  std::set<int> read;
+  for (TileProgram::Stage& stage : std::views::reverse(program.stages)) {
+    Nest& nest = stage.nest;
+    std::erase_if(nest.stores, [&](const Store& store) {
+      return is_scratch(nest.accesses[store.access]) && !read.contains(nest.accesses[store.access].id);
+    });
+    if (stage.kind == runtime::Stage::Kind::Kernel) nest.prune();
+    for (const Storage& access : nest.accesses) {
+      if (is_scratch(access)) read.insert(access.id);
+    }
+  }
+  std::erase_if(program.stages, [](const TileProgram::Stage& stage) { return stage.nest.stores.empty(); });
+}
+
+/// The offset of each scratch buffer: the first gap that is free from its first stage to its last.
+std::vector<int64_t> place_scratch(const TileProgram& program, int64_t& total) {
+  std::map<int, int> last_stage;
+  for (const int s : all_axes(program.stages.size())) {
+    for (const Storage& access : program.stages[s].nest.accesses) {
+      if (is_scratch(access)) last_stage[access.id] = s;
+    }
+  }
+  std::vector<int64_t> offsets(program.scratch_bytes.size(), -1);
+  std::map<int64_t, int> live;
+  for (const int s : all_axes(program.stages.size())) {
+    std::erase_if(live, [&](const auto& entry) { return last_stage[entry.second] < s; });
+    for (const Storage& access : program.stages[s].nest.accesses) {
+      if (!is_scratch(access) || offsets[access.id] >= 0) continue;
+      int64_t offset = 0;
+      for (const auto& [start, id] : live) {
+        if (start - offset >= program.scratch_bytes[access.id]) break;
+        offset = start + round_up(program.scratch_bytes[id], 64);
+      }
+      offsets[access.id] = offset;
+      live[offset] = access.id;
+      total = std::max(total, offset + program.scratch_bytes[access.id]);
+    }
+  }
+  return offsets;
+}
+
+Address address_of(const Storage& access, const Space& space, const std::vector<int64_t>& scratch_offsets) {
+  const int64_t unit = access.space == Address::Space::Number ? 1 : size_of(access.type);
+  Address address{.space = access.space, .id = access.id, .field = access.field, .offset = access.layout.offset * unit};
+  if (is_scratch(access)) address.offset += scratch_offsets[access.id];
+  for (size_t d = 0; d < space.windows.size(); ++d) {
+    const runtime::Window& window = space.windows[d];
+    address.step.push_back(window.loop < 0 ? 0 : access.layout.strides[window.loop] * window.scale * unit);
+    address.rewind.push_back(is_scratch(access) ? access.rewind[d] * unit : 0);
+    address.offset -= window.begin * address.step.back();
+  }
+  return address;
+}
+
+}  // namespace
+
+void lower_stages(TileProgram program, const Target& target, const std::function<int(KernelBody)>& add_kernel,
+                  runtime::Pipeline& pipeline) {
+  drop_unread(program);
+  const std::vector<int64_t> scratch_offsets = place_scratch(program, pipeline.scratch_bytes);
+  for (const auto& [nest, kind] : program.stages) {
+    runtime::Stage& stage = pipeline.stages.emplace_back();
+    stage.kind = kind;
+    Scheduled scheduled{.space = nest.space, .accesses = nest.accesses};
+    if (kind == runtime::Stage::Kind::Kernel) {
+      scheduled = schedule(nest, pipeline.tile, target);
+      stage.kernel = add_kernel(std::move(scheduled.body));
+    } else {
+      stage.type = nest.accesses[0].type;
+    }
+    stage.loops = static_cast<int>(scheduled.space.extents.size());
+    stage.windows = scheduled.space.windows;
+    stage.arguments = scheduled.space.extents;
+    stage.arguments.resize(stage.loops + scheduled.accesses.size());
+    for (const Storage& access : scheduled.accesses) {
+      stage.arguments.insert(stage.arguments.end(), access.layout.strides.begin(), access.layout.strides.end());
+      stage.addresses.push_back(address_of(access, scheduled.space, scratch_offsets));
+    }
+  }
+}
+
+}  // namespace tempe::compiler
