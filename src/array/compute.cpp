@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "array/node.h"
 #include "array/plan_cache.h"
@@ -32,7 +33,8 @@ struct PlanLog::Entries {
 
 namespace {
 
-constexpr std::string_view kNoPlan = "no pipelines: the values are computed already, or small enough to be at once\n";
+constexpr std::string_view kNoPlan =
+    "no pipelines: the values are computed already, or small enough to be at once\n";
 
 thread_local PlanLog::Entries* current_log = nullptr;
 
@@ -46,7 +48,8 @@ void compute(std::span<const Array> arrays) {
   if (current_log != nullptr) current_log->note(executable->plan);
   std::vector<Dense> results = runtime::run(*executable, snapshot.inputs, snapshot.sites);
 
-  std::vector<std::unique_ptr<Recipe>> history;  // Freed outside the lock, since borrowed memory calls its owner.
+  std::vector<std::unique_ptr<Recipe>>
+      history;  // Freed outside the lock, since borrowed memory calls its owner.
   const std::unique_lock lock = lock_graph();
   for (size_t i = 0; i < results.size(); ++i) {
     Node& node = *snapshot.results[i];
@@ -61,10 +64,13 @@ void compute(std::span<const Array> arrays) {
 
 std::string explain(std::span<const Array> arrays) {
   const Snapshot snapshot = take_snapshot(arrays, false);
-  return snapshot.results.empty() ? std::string(kNoPlan) : runtime::describe(compiler::make_plan(snapshot.program));
+  return snapshot.results.empty() ? std::string(kNoPlan)
+                                  : runtime::describe(compiler::make_plan(snapshot.program));
 }
 
-PlanLog::PlanLog() : entries_(std::make_unique<Entries>()) { entries_->outer = std::exchange(current_log, entries_.get()); }
+PlanLog::PlanLog() : entries_(std::make_unique<Entries>()) {
+  entries_->outer = std::exchange(current_log, entries_.get());
+}
 
 PlanLog::~PlanLog() { current_log = entries_->outer; }
 

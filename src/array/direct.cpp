@@ -42,12 +42,14 @@ class Loops {
     int64_t* addresses = &arguments[kKernelLoops];
     for (int loop = 0; loop < kKernelLoops; ++loop) {
       arguments[loop] = inner[loop].extent;
-      for (size_t a = 0; a < accesses; ++a) addresses[accesses + (a * kKernelLoops) + loop] = inner[loop].strides[a];
+      for (size_t a = 0; a < accesses; ++a)
+        addresses[accesses + (a * kKernelLoops) + loop] = inner[loop].strides[a];
     }
     const Loop& vector = inner[kernel.vector_loop];
     for (size_t a = 0; a < accesses; ++a) {
       using enum SingleKernel::Stride;
-      const bool folded = kernel.kind != SingleKernel::Kind::Map && kernel.vector_loop == 2 && a + 1 == accesses;
+      const bool folded =
+          kernel.kind != SingleKernel::Kind::Map && kernel.vector_loop == 2 && a + 1 == accesses;
       kernel.strides[a] = vector.strides[a] == 0 ? Zero : Any;
       if (!folded && (vector.strides[a] == 1 || vector.extent == 1)) kernel.strides[a] = One;
     }
@@ -59,7 +61,8 @@ class Loops {
       for (size_t a = 0; a < accesses; ++a) addresses[a] = std::bit_cast<int64_t>(arrays_[a]->data);
       int64_t rest = call;
       for (const Loop* loop = loops_.data(); rest > 0; rest /= (loop++)->extent) {
-        for (size_t a = 0; a < accesses; ++a) addresses[a] += rest % loop->extent * loop->strides[a] * size_of(arrays_[a]->type);
+        for (size_t a = 0; a < accesses; ++a)
+          addresses[a] += rest % loop->extent * loop->strides[a] * size_of(arrays_[a]->type);
       }
       code(arguments.data());
     }
@@ -149,7 +152,8 @@ Dense position_of(ScalarOp extreme, const Dense& x) {
   }
   const Dense positions = iota(x.shape.back());
   const Dense never = Dense::of(std::numeric_limits<int64_t>::max());
-  return fold(ScalarOp::Min, mapped(ScalarOp::Select, DType::I64, {&found, &positions, &never}, x.shape), DType::I64);
+  return fold(ScalarOp::Min, mapped(ScalarOp::Select, DType::I64, {&found, &positions, &never}, x.shape),
+              DType::I64);
 }
 
 }  // namespace
@@ -172,7 +176,8 @@ void map(ScalarOp op, std::span<const Dense* const> operands, const Dense& resul
 Dense reduce(Reduction kind, const Dense& x, const Axes& axes) {
   const Dense rows = with_axes_last(x, axes);
   if (kind == Reduction::Deviations) return deviations(rows);
-  return finds_position(kind) ? position_of(combiner(kind), rows) : fold(combiner(kind), rows, result_type(kind, x.type));
+  return finds_position(kind) ? position_of(combiner(kind), rows)
+                              : fold(combiner(kind), rows, result_type(kind, x.type));
 }
 
 Dense contract(const Dense& x, const Dense& y) {
@@ -183,7 +188,8 @@ Dense contract(const Dense& x, const Dense& y) {
   Dense result = Dense::allocate(x.type, std::move(shape));
   const std::array<const Dense*, 3> arrays = {&x, &y, &result};
   Loops loops(arrays);
-  for (int axis = 0; axis < m; ++axis) loops.merge(x.shape[axis], {x.strides[axis], y.strides[axis], result.strides[axis]});
+  for (int axis = 0; axis < m; ++axis)
+    loops.merge(x.shape[axis], {x.strides[axis], y.strides[axis], result.strides[axis]});
 
   // Vectors run along a row of the result if the operand that feeds it is contiguous, and else along the sum.
   const Loops::Steps rows = {x.strides[m], 0, result.strides[m]};
@@ -193,7 +199,8 @@ Dense contract(const Dense& x, const Dense& y) {
   loops.add(result.shape[one_column ? m : n], one_column ? rows : columns);
   loops.add(x.shape[n], {x.strides[n], y.strides[m], 0});
   const bool along_result = one_column ? x.strides[m] == 1 && x.shape[m] > 1 : y.strides[n] == 1;
-  loops.run({SingleKernel::Kind::Product, ScalarOp::Add, x.type, x.type, static_cast<uint8_t>(along_result ? 1 : 2)});
+  loops.run({SingleKernel::Kind::Product, ScalarOp::Add, x.type, x.type,
+             static_cast<uint8_t>(along_result ? 1 : 2)});
   return result;
 }
 

@@ -5,8 +5,9 @@
 #include "data/dense.h"
 #include "prim/reduction.h"
 
-/// Primitives run at once on the calling thread, by one cached loop each, with no graph and no plan. They serve small
-/// work, and with fusion off all work: the reference that fused runs are tested against. No array is empty.
+/// Primitives run at once on the calling thread, by one cached loop each, with no graph and no plan. They
+/// serve small work, and with fusion off all work: the reference that fused runs are tested against. No array
+/// is empty.
 namespace tempe::direct {
 
 /// The operands broadcast to the result, which may be any view that they do not overlap.

@@ -15,7 +15,10 @@ namespace {
 /// `x` without its first `count` axes.
 Dense inner_part(const Dense& x, size_t count) {
   const auto skip = static_cast<ptrdiff_t>(count);
-  return {.data = x.data, .type = x.type, .shape = {x.shape.begin() + skip, x.shape.end()}, .strides = {x.strides.begin() + skip, x.strides.end()}};
+  return {.data = x.data,
+          .type = x.type,
+          .shape = {x.shape.begin() + skip, x.shape.end()},
+          .strides = {x.strides.begin() + skip, x.strides.end()}};
 }
 
 /// Copies between `x[indices[0][i], indices[1][i], ...]` and `packed[i]`, for each i in order.
@@ -57,23 +60,27 @@ Shape indexed_shape(Shape outer, const Array& x, size_t indices) {
 }
 
 bool has_repeated_elements(const Dense& x) {
-  return std::ranges::any_of(all_axes(x.shape.size()), [&](int axis) { return x.strides[axis] == 0 && x.shape[axis] > 1; });
+  return std::ranges::any_of(all_axes(x.shape.size()),
+                             [&](int axis) { return x.strides[axis] == 0 && x.shape[axis] > 1; });
 }
 
 /// Gives `x` elements that nothing else can see, and returns them.
 const Dense& make_private(Array& x) {
   const Dense& elements = x.elements();
-  if (x.node().use_count() > 1 || elements.buffer.use_count() > 1 || elements.buffer->borrowed() || has_repeated_elements(elements)) {
+  if (x.node().use_count() > 1 || elements.buffer.use_count() > 1 || elements.buffer->borrowed() ||
+      has_repeated_elements(elements)) {
     x = Array(Dense(map(ScalarOp::Copy, x).elements()));
   }
   return x.elements();
 }
 
-/// Computes a value that is about to be written into `x`, so that it no longer keeps the elements of `x` in view.
+/// Computes a value that is about to be written into `x`, so that it no longer keeps the elements of `x` in
+/// view.
 Dense detach(Array value, const Array& x) {
   const std::array both = {value, x};
   compute(both);
-  return value.elements().buffer == x.elements().buffer ? map(ScalarOp::Copy, value).elements() : value.elements();
+  return value.elements().buffer == x.elements().buffer ? map(ScalarOp::Copy, value).elements()
+                                                        : value.elements();
 }
 
 }  // namespace
@@ -99,7 +106,8 @@ void update(Array& x, std::span<const Range> ranges, Array value) {
   std::ranges::transform(ranges, shape.begin(), &Range::count);
   const int64_t size = element_count(shape);
   if (size == 0) return;
-  if (size == x.size() && std::ranges::all_of(ranges, [](const Range& r) { return r.step == 1 || r.count == 1; })) {
+  if (size == x.size() &&
+      std::ranges::all_of(ranges, [](const Range& r) { return r.step == 1 || r.count == 1; })) {
     x = broadcast(value, shape);
     return;
   }
@@ -107,13 +115,15 @@ void update(Array& x, std::span<const Range> ranges, Array value) {
   Dense source = detach(std::move(value), x);
   const Dense& whole = make_private(x);
   Layout layout = IndexMap::slice(ranges).apply({.strides = whole.strides});
-  Dense target{nullptr, whole.data + (layout.offset * size_of(whole.type)), whole.type, std::move(shape), std::move(layout.strides)};
+  Dense target{nullptr, whole.data + (layout.offset * size_of(whole.type)), whole.type, std::move(shape),
+               std::move(layout.strides)};
   constexpr int64_t kPiece = int64_t{1} << 16;
   if (size <= kPiece) return direct::map(ScalarOp::Copy, std::array<const Dense*, 1>{&source}, target);
 
   // An interrupt must not leave the slice half written, so the pieces run to the end.
   source = Dense(broadcast(Array(source), target.shape).elements());
-  const auto axis = std::ranges::find_if(target.shape, [](int64_t extent) { return extent > 1; }) - target.shape.begin();
+  const auto axis =
+      std::ranges::find_if(target.shape, [](int64_t extent) { return extent > 1; }) - target.shape.begin();
   const int64_t extent = target.shape[axis];
   const int64_t rows = ceil_div(kPiece, size / extent);
   const InterruptPause pause;
@@ -134,7 +144,8 @@ void scatter(Array& x, std::span<const Array> indices, Array value) {
   compute(indices);
   const std::vector<Dense> flat = flat_elements(indices);
   const Array source(detach(std::move(value), x));
-  const Dense packed = reshape(broadcast(source, shape), indexed_shape({indices[0].size()}, x, indices.size())).elements();
+  const Dense packed =
+      reshape(broadcast(source, shape), indexed_shape({indices[0].size()}, x, indices.size())).elements();
   copy_indexed(make_private(x), flat, packed, true);
 }
 

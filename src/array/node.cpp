@@ -30,7 +30,8 @@ int true_weight(const Node& root) {
     const Node& node = *pending.back();
     pending.pop_back();
     if (node.is_computed) {
-      if (own_weight(node) > 0 && buffers.insert(node.elements.buffer.get()).second) weight += own_weight(node);
+      if (own_weight(node) > 0 && buffers.insert(node.elements.buffer.get()).second)
+        weight += own_weight(node);
       continue;
     }
     ++weight;
@@ -59,7 +60,8 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   int& weight = result.node()->recipe->weight;
   for (const Array& operand : operands) {
     const Node& node = *operand.node();
-    weight = std::min(2 * kHeaviestGraph, weight + (node.is_computed ? own_weight(node) : node.recipe->weight));
+    weight =
+        std::min(2 * kHeaviestGraph, weight + (node.is_computed ? own_weight(node) : node.recipe->weight));
   }
   // The sum counts shared values twice, so it only says when to look closer.
   if (weight > kHeaviestGraph) weight = true_weight(*result.node());

@@ -15,8 +15,8 @@ namespace tempe {
 struct Recipe {
   Primitive primitive;
   std::vector<std::shared_ptr<Node>> operands;
-  Location site;    ///< Of a call, which may fail when it runs.
-  int weight = 1;   ///< At least the size of the graph behind it.
+  Location site;            ///< Of a call, which may fail when it runs.
+  int weight = 1;           ///< At least the size of the graph behind it.
   int computed_before = 0;  ///< How often a plan has computed it on the way to something else.
 };
 
@@ -24,7 +24,8 @@ struct Recipe {
 struct Node {
   explicit Node(Dense computed) : elements(std::move(computed)), is_computed(true) {}
   Node(ArrayType type, Recipe lazy)
-      : elements{.type = type.type, .shape = std::move(type.shape)}, recipe(std::make_unique<Recipe>(std::move(lazy))) {}
+      : elements{.type = type.type, .shape = std::move(type.shape)},
+        recipe(std::make_unique<Recipe>(std::move(lazy))) {}
 
   Dense elements;  ///< The type and shape are always there, and the rest once `is_computed`.
   std::atomic<bool> is_computed = false;

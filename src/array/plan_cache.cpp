@@ -31,7 +31,8 @@ std::shared_ptr<const runtime::Executable> find_executable(const Program& progra
     return found->second->second;
   }
   lock.unlock();
-  auto executable = std::make_shared<const runtime::Executable>(compiler::load_plan(compiler::make_plan(program)));
+  auto executable =
+      std::make_shared<const runtime::Executable>(compiler::load_plan(compiler::make_plan(program)));
 
   lock.lock();
   if (cache.by_key.contains(key)) return executable;

@@ -35,7 +35,8 @@ void widen(Shape& shape, const Shape& other) {
 }
 
 Array apply(ScalarOp op, DType type, std::span<const Array* const> operands) {
-  expect(info(op).accepts(operands.back()->type()) && std::cmp_equal(operands.size(), info(op).arity), "suitable operands");
+  expect(info(op).accepts(operands.back()->type()) && std::cmp_equal(operands.size(), info(op).arity),
+         "suitable operands");
   Shape shape;
   bool all_computed = true;
   for (const Array* operand : operands) {
@@ -77,7 +78,9 @@ Array select(const Array& condition, const Array& x, const Array& y) {
   return apply(ScalarOp::Select, x.type(), std::array{&condition, &x, &y});
 }
 
-Array cast(const Array& x, DType type) { return x.type() == type ? x : apply(ScalarOp::Cast, type, std::array{&x}); }
+Array cast(const Array& x, DType type) {
+  return x.type() == type ? x : apply(ScalarOp::Cast, type, std::array{&x});
+}
 
 Array reduce(Reduction kind, const Array& x, const Axes& axes) {
   expect(accepts(kind, x.type()), "a type that the reduction takes");
@@ -93,7 +96,8 @@ Array reduce(Reduction kind, const Array& x, const Axes& axes) {
 }
 
 Array contract(const Array& x, const Array& y) {
-  expect(x.type() == y.type() && x.rank() == y.rank() && x.rank() >= 2 && x.shape().back() == y.shape()[y.rank() - 2],
+  expect(x.type() == y.type() && x.rank() == y.rank() && x.rank() >= 2 &&
+             x.shape().back() == y.shape()[y.rank() - 2],
          "matrices that fit");
   Shape shape = x.shape();
   shape.back() = y.shape().back();
@@ -137,7 +141,8 @@ Array concatenate(std::span<const Array> parts, int axis) {
 
 Array iota(int64_t count) {
   check_shape({count});
-  return runs_at_once(count) ? Array(direct::iota(count)) : record({DType::I64, {count}}, {.kind = Kind::Iota}, {});
+  return runs_at_once(count) ? Array(direct::iota(count))
+                             : record({DType::I64, {count}}, {.kind = Kind::Iota}, {});
 }
 
 std::vector<Array> call(std::string_view operation, std::span<const Array> operands) {
@@ -151,7 +156,8 @@ std::vector<Array> call(std::string_view operation, std::span<const Array> opera
     any_empty |= operand.size() == 0;
   }
   const std::vector<ArrayType> types = found.result_types(operand_types);
-  if (types.size() == 1 && !any_empty && element_count(types[0].shape) > 0 && !runs_at_once(largest, operands)) {
+  if (types.size() == 1 && !any_empty && element_count(types[0].shape) > 0 &&
+      !runs_at_once(largest, operands)) {
     return {record(types[0], {.kind = Kind::Call, .callee = found.name}, operands)};
   }
 

@@ -16,15 +16,15 @@ using Kind = Primitive::Kind;
 
 constexpr int64_t kSmallValue = 4096;  // Elements.
 constexpr int64_t kSmallerBy = 16;     // Than the largest value that it comes from.
-constexpr double kCostly = 64;         // Additions for each element, above which a held value is stored at once...
-constexpr double kCostlyTwice = 12;    // ...and when it is computed for the second time.
+constexpr double kCostly = 64;  // Additions for each element, above which a held value is stored at once...
+constexpr double kCostlyTwice = 12;  // ...and when it is computed for the second time.
 
 struct Entry {
   const std::shared_ptr<Node>* node;
   int64_t holders = 0;  ///< Within this graph.
   int value = -1;
-  double cost = 0;      ///< Of each element, from stored values.
-  int64_t source = 0;   ///< The most elements of any value that it is computed from.
+  double cost = 0;     ///< Of each element, from stored values.
+  int64_t source = 0;  ///< The most elements of any value that it is computed from.
   bool is_result = false;
   bool is_needed_whole = false;  ///< And not just a slice of it.
 };
@@ -41,7 +41,8 @@ class SnapshotBuilder {
     for (Entry* entry : order_) {
       estimate(*entry);
       if (!entry->is_needed_whole) continue;
-      if (!entry->is_result && entry->node->use_count() > entry->holders && is_worth_storing(*entry)) add_result(*entry);
+      if (!entry->is_result && entry->node->use_count() > entry->holders && is_worth_storing(*entry))
+        add_result(*entry);
       if (will_run) ++(*entry->node)->recipe->computed_before;
     }
     return std::move(snapshot_);
@@ -74,7 +75,8 @@ class SnapshotBuilder {
 
   int add_operation(const Node& node) {
     Program::Value value{node.recipe->primitive, {node.elements.type, node.elements.shape}};
-    for (const auto& operand : node.recipe->operands) value.operands.push_back(entries_.at(operand.get()).value);
+    for (const auto& operand : node.recipe->operands)
+      value.operands.push_back(entries_.at(operand.get()).value);
     if (value.primitive.kind == Kind::Call) snapshot_.sites.push_back(node.recipe->site);
     return add_value(std::move(value));
   }
@@ -84,7 +86,8 @@ class SnapshotBuilder {
     Axes axes = all_axes(elements.shape.size());
     if (elements.size() > 0) {
       std::erase_if(axes, [&](int axis) { return elements.shape[axis] == 1 || elements.strides[axis] == 0; });
-      std::ranges::stable_sort(axes, std::greater(), [&](int axis) { return std::abs(elements.strides[axis]); });
+      std::ranges::stable_sort(axes, std::greater(),
+                               [&](int axis) { return std::abs(elements.strides[axis]); });
     }
     Dense plain{.buffer = elements.buffer, .data = elements.data, .type = elements.type};
     for (const int axis : axes) {
@@ -115,7 +118,8 @@ class SnapshotBuilder {
     const bool by_element = kind == Kind::Map || kind == Kind::View;
     for (const auto& operand : node.recipe->operands) {
       const bool sliced = kind == Kind::View && 2 * node.elements.size() <= operand->elements.size();
-      if (!by_element || (entry.is_needed_whole && !sliced)) entries_.at(operand.get()).is_needed_whole = true;
+      if (!by_element || (entry.is_needed_whole && !sliced))
+        entries_.at(operand.get()).is_needed_whole = true;
     }
   }
 
@@ -127,7 +131,8 @@ class SnapshotBuilder {
     for (const auto& operand : node.recipe->operands) {
       const Entry& from = entries_.at(operand.get());
       const int64_t count = operand->elements.size();
-      entry.source = std::max({entry.source, primitive.kind == Kind::View ? 0 : count, from.is_result ? 0 : from.source});
+      entry.source = std::max(
+          {entry.source, primitive.kind == Kind::View ? 0 : count, from.is_result ? 0 : from.source});
       // Work on a value that is then broadcast is shared by many elements.
       const double share = std::min(1.0, static_cast<double>(count) / size);
       if (!from.is_result) inherited = std::max(inherited, from.cost * share);
@@ -135,8 +140,10 @@ class SnapshotBuilder {
     double own = 0;
     if (primitive.kind == Kind::Map) own = info(primitive.op).cost;
     if (primitive.kind == Kind::Gather) own = 8;
-    if (primitive.kind == Kind::Reduce) own = static_cast<double>(node.recipe->operands[0]->elements.size()) / size;
-    if (primitive.kind == Kind::Contract) own = static_cast<double>(node.recipe->operands[0]->elements.shape.back()) / 2;
+    if (primitive.kind == Kind::Reduce)
+      own = static_cast<double>(node.recipe->operands[0]->elements.size()) / size;
+    if (primitive.kind == Kind::Contract)
+      own = static_cast<double>(node.recipe->operands[0]->elements.shape.back()) / 2;
     if (primitive.kind == Kind::Call) own = kCostly;
     entry.cost = inherited + own;
   }
@@ -146,7 +153,8 @@ class SnapshotBuilder {
     const int64_t size = node.elements.size();
     if (size <= kSmallValue) return true;
     if (size * size_of(node.elements.type) > settings().memory / 4 - memory_use().current / 4) return false;
-    return size * kSmallerBy <= entry.source || entry.cost >= (node.recipe->computed_before > 0 ? kCostlyTwice : kCostly);
+    return size * kSmallerBy <= entry.source ||
+           entry.cost >= (node.recipe->computed_before > 0 ? kCostlyTwice : kCostly);
   }
 
   std::unordered_map<const Node*, Entry> entries_;

@@ -17,8 +17,9 @@ struct Snapshot {
   std::vector<std::shared_ptr<Node>> results;
 };
 
-/// The results are the arrays that are not computed yet, and those values on the way that someone still holds and that
-/// are small, or costly to make again. With `will_run`, the others remember that they have been computed once more.
+/// The results are the arrays that are not computed yet, and those values on the way that someone still holds
+/// and that are small, or costly to make again. With `will_run`, the others remember that they have been
+/// computed once more.
 ///
 /// Inputs that are views of the same elements become one input, so that the compiler sees what they share.
 Snapshot take_snapshot(std::span<const Array> arrays, bool will_run);

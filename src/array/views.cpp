@@ -9,7 +9,8 @@ namespace tempe::prim {
 namespace {
 
 Array with_layout(const Dense& x, Shape shape, Layout layout) {
-  return Array(Dense{x.buffer, x.data + (layout.offset * size_of(x.type)), x.type, std::move(shape), std::move(layout.strides)});
+  return Array(Dense{x.buffer, x.data + (layout.offset * size_of(x.type)), x.type, std::move(shape),
+                     std::move(layout.strides)});
 }
 
 /// A view of a view is one view, so a loop that slices again and again builds no chain.
@@ -25,9 +26,11 @@ Array view(const Array& x, Shape shape, IndexMap map) {
     }
   }
   const Array& base = source ? *source : x;
-  if (base.is_computed()) return with_layout(base.elements(), std::move(shape), map.apply({.strides = base.elements().strides}));
+  if (base.is_computed())
+    return with_layout(base.elements(), std::move(shape), map.apply({.strides = base.elements().strides}));
   if (shape == base.shape() && map == IndexMap::identity(shape)) return base;
-  return record({x.type(), std::move(shape)}, {.kind = Primitive::Kind::View, .map = std::move(map)}, {&base, 1});
+  return record({x.type(), std::move(shape)}, {.kind = Primitive::Kind::View, .map = std::move(map)},
+                {&base, 1});
 }
 
 }  // namespace
@@ -57,7 +60,8 @@ Array broadcast(const Array& x, const Shape& shape) {
   const int added = static_cast<int>(shape.size()) - x.rank();
   Axes loops(x.rank());
   for (int axis = 0; axis < x.rank(); ++axis) {
-    expect(added >= 0 && (x.shape()[axis] == 1 || x.shape()[axis] == shape[added + axis]), "a shape that broadcasts");
+    expect(added >= 0 && (x.shape()[axis] == 1 || x.shape()[axis] == shape[added + axis]),
+           "a shape that broadcasts");
     loops[axis] = x.shape()[axis] == 1 ? -1 : added + axis;
   }
   return view(x, shape, IndexMap::of_loops(shape, loops));
@@ -72,7 +76,8 @@ Array reshape(const Array& x, const Shape& shape) {
     if (strides) return with_layout(x.elements(), shape, {.strides = std::move(*strides)});
     return reshape(map(ScalarOp::Copy, x), shape);
   }
-  if (std::optional<IndexMap> map = IndexMap::reshape(x.shape(), shape)) return view(x, shape, std::move(*map));
+  if (std::optional<IndexMap> map = IndexMap::reshape(x.shape(), shape))
+    return view(x, shape, std::move(*map));
   return record({x.type(), shape}, {.kind = Primitive::Kind::Reshape}, {&x, 1});
 }
 

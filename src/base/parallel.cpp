@@ -36,6 +36,7 @@ class Loop;
 struct ThreadState {
   Loop* outermost = nullptr;  ///< Of the loops that this thread is working for.
   bool is_helper = false;
+  int pauses = 0;
   std::chrono::nanoseconds next_hook_call{};
 };
 
@@ -181,11 +182,15 @@ void parallel_for(int64_t count, const std::function<void(int64_t index)>& task)
 
 void set_interrupt_hook(void (*hook)()) { interrupt_hook = hook; }
 
+InterruptPause::InterruptPause() { ++this_thread.pauses; }
+
+InterruptPause::~InterruptPause() { --this_thread.pauses; }
+
 void check_interrupt() {
   ThreadState& state = this_thread;
   if (state.outermost && state.outermost->interrupted()) throw Abandoned();
   const auto hook = interrupt_hook.load();
-  if (state.is_helper || hook == nullptr) return;
+  if (state.is_helper || state.pauses > 0 || hook == nullptr) return;
 
   const auto now = coarse_time();
   if (now < state.next_hook_call) return;

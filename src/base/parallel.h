@@ -25,4 +25,13 @@ void set_interrupt_hook(void (*hook)());
 /// end long tasks.
 void check_interrupt();
 
+/// While it lives, this thread is not interrupted. For short work that must not be left half done.
+class InterruptPause {
+ public:
+  InterruptPause();
+  ~InterruptPause();
+  InterruptPause(const InterruptPause&) = delete;
+  InterruptPause& operator=(const InterruptPause&) = delete;
+};
+
 }  // namespace tempe

@@ -23,7 +23,8 @@ struct PassRow {
 
 constexpr std::array kPasses = {
     PassRow{"simplify", simplify},
-    PassRow{"anchor", choose_anchors},  // After simplify: shared values decide it, and views no longer come in chains.
+    PassRow{"anchor",
+            choose_anchors},  // After simplify: shared values decide it, and views no longer come in chains.
     PassRow{"fuse", fuse},
     PassRow{"tile", choose_tiles},  // After fuse: every member has a say in its pipeline's tile.
 };
@@ -40,7 +41,8 @@ class RowPass : public mlir::PassWrapper<RowPass, mlir::OperationPass<ir::Progra
   PassRow row_;
 };
 
-/// A context takes longer to make than a plan, and keeps every type that it has seen; so it serves a number of plans.
+/// A context takes longer to make than a plan, and keeps every type that it has seen; so it serves a number
+/// of plans.
 class Context {
  public:
   static Context& of_this_thread() {
@@ -52,7 +54,8 @@ class Context {
 
   Context() {
     mlir.loadDialect<ir::TempeDialect>();
-    mlir.getDiagEngine().registerHandler([this](mlir::Diagnostic& diagnostic) { errors += diagnostic.str() + "\n"; });
+    mlir.getDiagEngine().registerHandler(
+        [this](mlir::Diagnostic& diagnostic) { errors += diagnostic.str() + "\n"; });
   }
 
   /// The IR is verified after each pass.
@@ -80,17 +83,19 @@ runtime::Plan make_plan(const Program& program) {
 
 std::string run_passes(const std::string& text, std::span<const std::string> passes) {
   Context context;
-  const auto root = mlir::parseSourceString<ir::ProgramOp>(text, &context.mlir);
-  if (!root) throw Error(ErrorKind::Syntax, context.errors);
+  const mlir::OwningOpRef<mlir::Operation*> parsed = mlir::parseSourceString(text, &context.mlir);
+  if (!parsed) throw Error(ErrorKind::Syntax, context.errors);
+  auto root = mlir::dyn_cast<ir::ProgramOp>(*parsed);
+  if (!root) fail(ErrorKind::Syntax, "expected one tempe.program");
   for (const std::string& name : passes) {
-    if (name == "plan") return runtime::describe(plan_program(*root, host_target()));
+    if (name == "plan") return runtime::describe(plan_program(root, host_target()));
     const auto row = std::ranges::find(kPasses, llvm::StringRef(name), &PassRow::name);
     if (row == kPasses.end()) fail(ErrorKind::Name, "unknown pass `{}`", name);
-    context.run(*root, {row, 1});
+    context.run(root, {row, 1});
   }
   std::string printed;
   llvm::raw_string_ostream stream(printed);
-  root.get().print(stream, mlir::OpPrintingFlags().useLocalScope());
+  root->print(stream, mlir::OpPrintingFlags().useLocalScope());
   return printed + "\n";
 }
 

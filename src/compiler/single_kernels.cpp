@@ -16,7 +16,8 @@ KernelBody body_of(const SingleKernel& kernel) {
   const auto access = [&](int id, DType type) {
     Strides strides(3, kAny);
     strides[kernel.vector_loop] = static_cast<int64_t>(kernel.strides[id]);
-    return Storage{.space = runtime::Address::Space::Slot, .id = id, .type = type, .layout = {.strides = strides}};
+    return Storage{
+        .space = runtime::Address::Space::Slot, .id = id, .type = type, .layout = {.strides = strides}};
   };
   const int arity = kernel.kind == Kind::Map ? info(kernel.op).arity : (kernel.kind == Kind::Product ? 2 : 1);
   std::array<int, 3> in = {-1, -1, -1};
@@ -25,7 +26,8 @@ KernelBody body_of(const SingleKernel& kernel) {
   }
   int value = in[0];
   if (kernel.kind == Kind::Map) {
-    value = kernel.op == ScalarOp::Cast ? nest.cast(value, kernel.result_type) : nest.map(kernel.op, in[0], in[1], in[2]);
+    value = kernel.op == ScalarOp::Cast ? nest.cast(value, kernel.result_type)
+                                        : nest.map(kernel.op, in[0], in[1], in[2]);
   } else {
     nest.reduced = loop_bit(2);
     if (kernel.kind == Kind::Product) value = nest.map(ScalarOp::Mul, in[0], in[1]);

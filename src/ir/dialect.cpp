@@ -9,7 +9,9 @@
 namespace tempe::ir {
 namespace {
 
-mlir::RankedTensorType tensor_of(mlir::Value value) { return mlir::cast<mlir::RankedTensorType>(value.getType()); }
+mlir::RankedTensorType tensor_of(mlir::Value value) {
+  return mlir::cast<mlir::RankedTensorType>(value.getType());
+}
 
 /// Adds `factor * expression` to a row of `map`. False if the expression is not linear.
 bool add_terms(mlir::AffineExpr expression, int64_t factor, int axis, IndexMap& map) {
@@ -66,7 +68,8 @@ DType type_of(mlir::Value value) {
   if (element.isF64()) return DType::F64;
   if (element.isF32()) return DType::F32;
   for (const DType type : kDTypes) {
-    if (is_integer(type) && element.isInteger(8 * size_of(type)) && element.isSignedInteger() == is_signed(type)) {
+    if (is_integer(type) && element.isInteger(8 * size_of(type)) &&
+        element.isSignedInteger() == is_signed(type)) {
       return type;
     }
   }
@@ -91,7 +94,8 @@ ScalarOp MapOp::scalar_op() { return scalar_op_named(getFunction()).value_or(Sca
 mlir::LogicalResult MapOp::verify() {
   const ScalarOpInfo& row = info(scalar_op());
   if (row.name != std::string_view(getFunction())) return emitOpError("has an unknown function");
-  if (std::cmp_not_equal(getNumOperands(), row.arity)) return emitOpError("needs ") << row.arity << " operands";
+  if (std::cmp_not_equal(getNumOperands(), row.arity))
+    return emitOpError("needs ") << row.arity << " operands";
   const mlir::Value last = getInputs().back();
   if (!row.accepts(type_of(last))) return emitOpError("does not take this element type");
   for (const auto [position, input] : llvm::enumerate(getInputs())) {
@@ -104,13 +108,14 @@ mlir::LogicalResult MapOp::verify() {
   return check_result(*this, type, shape_of(last));
 }
 
-void ViewOp::build(mlir::OpBuilder& builder, mlir::OperationState& state, mlir::Value source, const Shape& shape,
-                   const IndexMap& map) {
+void ViewOp::build(mlir::OpBuilder& builder, mlir::OperationState& state, mlir::Value source,
+                   const Shape& shape, const IndexMap& map) {
   llvm::SmallVector<mlir::AffineExpr> rows;
   for (int axis = 0; axis < map.axes(); ++axis) {
     mlir::AffineExpr row = builder.getAffineConstantExpr(map.offset(axis));
     for (int loop = 0; loop < map.loops(); ++loop) {
-      if (const int64_t factor = map.coefficient(axis, loop)) row = row + builder.getAffineDimExpr(loop) * factor;
+      if (const int64_t factor = map.coefficient(axis, loop))
+        row = row + builder.getAffineDimExpr(loop) * factor;
     }
     rows.push_back(row);
   }
@@ -151,7 +156,8 @@ mlir::LogicalResult ConcatOp::verify() {
   int64_t total = 0;
   for (const mlir::Value part : getParts()) {
     if (shape_of(part).size() == shape.size()) shape[getAxis()] = shape_of(part)[getAxis()];
-    if (part.getType() != tensor_of(getResult()).clone(shape)) return emitOpError("has parts that do not match");
+    if (part.getType() != tensor_of(getResult()).clone(shape))
+      return emitOpError("has parts that do not match");
     total += shape[getAxis()];
   }
   shape[getAxis()] = total;
@@ -162,7 +168,8 @@ mlir::LogicalResult IotaOp::verify() { return check_result(*this, DType::I64, {c
 
 mlir::LogicalResult GatherOp::verify() {
   const Shape source = shape_of(getSource());
-  if (getIndices().empty() || getIndices().size() > source.size()) return emitOpError("has no axes for its indices");
+  if (getIndices().empty() || getIndices().size() > source.size())
+    return emitOpError("has no axes for its indices");
   if (!llvm::all_equal(getIndices().getTypes()) || type_of(getIndices()[0]) != DType::I64) {
     return emitOpError("needs int64 indices of one shape");
   }
@@ -210,7 +217,9 @@ mlir::OwningOpRef<ProgramOp> import_program(mlir::MLIRContext& context, const Pr
     using enum Primitive::Kind;
     const mlir::Type type = tensor_type(&context, result.type, result.shape);
     switch (p.kind) {
-      case Input: strides.push_back(builder.getDenseI64ArrayAttr(p.strides)); return body->addArgument(type, at);
+      case Input:
+        strides.push_back(builder.getDenseI64ArrayAttr(p.strides));
+        return body->addArgument(type, at);
       case Map: return builder.create<MapOp>(at, type, info(p.op).name, in);
       case View: return builder.create<ViewOp>(at, in[0], result.shape, p.map);
       case Reshape: return builder.create<ReshapeOp>(at, type, in[0]);

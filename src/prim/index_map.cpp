@@ -57,7 +57,8 @@ IndexMap IndexMap::then(const IndexMap& view) const {
     for (int middle = 0; middle < view.loops_; ++middle) {
       const int64_t factor = view.coefficient(axis, middle);
       if (factor == 0) continue;
-      for (int loop = 0; loop <= loops_; ++loop) result.coefficient(axis, loop) += factor * coefficient(middle, loop);
+      for (int loop = 0; loop <= loops_; ++loop)
+        result.coefficient(axis, loop) += factor * coefficient(middle, loop);
     }
   }
   return result;
@@ -67,7 +68,8 @@ Layout IndexMap::apply(const Layout& array) const {
   Layout result{array.offset, Strides(loops_)};
   for (int axis = 0; axis < axes(); ++axis) {
     result.offset += offset(axis) * array.strides[axis];
-    for (int loop = 0; loop < loops_; ++loop) result.strides[loop] += coefficient(axis, loop) * array.strides[axis];
+    for (int loop = 0; loop < loops_; ++loop)
+      result.strides[loop] += coefficient(axis, loop) * array.strides[axis];
   }
   return result;
 }

@@ -62,7 +62,8 @@ class IndexMap {
   int loop_of(int axis) const;
   /// The axis that `loop_of` maps to this loop; or -1.
   int axis_of(int loop) const;
-  /// Whether loops of these extents only reorder and repeat an array of that shape: no slice, and no split axis.
+  /// Whether loops of these extents only reorder and repeat an array of that shape: no slice, and no split
+  /// axis.
   bool is_plain(const Shape& extents, const Shape& array) const;
 
   auto operator<=>(const IndexMap&) const = default;

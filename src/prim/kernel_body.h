@@ -19,7 +19,8 @@ struct Instruction {
     Constant,  ///< `bits`.
     Count,     ///< How many points the reducing loops have, as int64.
     Map,       ///< `op` on the operands.
-    Reduce,    ///< `operands[0]` folded by `op` over the reducing loops, in any order; float32 may widen to float64.
+    Reduce,    ///< `operands[0]` folded by `op` over the reducing loops, in any order; float32 may widen to
+               ///< float64.
   };
 
   Kind kind = Kind::Constant;
@@ -38,7 +39,8 @@ struct Store {
   bool reduced = false;  ///< Happens once after the reducing loops, and not at each of their points.
 };
 
-/// A loop nest as a code generator takes it. Addresses, and the extents and strides that are `kDynamic`, are arguments.
+/// A loop nest as a code generator takes it. Addresses, and the extents and strides that are `kDynamic`, are
+/// arguments.
 ///
 ///     for each point of the parallel loops:
 ///       for each point of the reducing loops:  fold the reductions; do the plain stores
@@ -63,13 +65,15 @@ struct KernelBody {
 
   int vector_loop = 0;  ///< The last parallel loop or the last reducing one.
   int lanes = 1;
-  bool always_masked = false;  ///< Half the code, for a little speed.
+  bool always_masked = false;   ///< Half the code, for a little speed.
   bool upper_triangle = false;  ///< Points whose first counter exceeds their second may be left out.
 
-  // The arguments are int64: extents, then each access's address (or first position), then each access's strides.
+  // The arguments are int64: extents, then each access's address (or first position), then each access's
+  // strides.
   int address_argument(int access) const { return static_cast<int>(loops.size()) + access; }
   int stride_argument(int access, int loop) const {
-    return address_argument(static_cast<int>(accesses.size())) + (access * static_cast<int>(loops.size())) + loop;
+    return address_argument(static_cast<int>(accesses.size())) + (access * static_cast<int>(loops.size())) +
+           loop;
   }
   int argument_count() const { return stride_argument(static_cast<int>(accesses.size()), 0); }
 

@@ -8,7 +8,8 @@ std::string Program::key() const {
   KeyWriter key;
   key.add(results);
   for (const auto& [p, type, operands] : values) {
-    key.add(p.kind, p.op, p.reduction, p.axes, p.map.cells(), p.strides, p.callee, type.type, type.shape, operands);
+    key.add(p.kind, p.op, p.reduction, p.axes, p.map.cells(), p.strides, p.callee, type.type, type.shape,
+            operands);
   }
   return key.take();
 }

@@ -12,8 +12,8 @@ struct Row {
 };
 
 constexpr std::array kReductions = {
-    Row{"sum", ScalarOp::Add},    Row{"prod", ScalarOp::Mul},   Row{"min", ScalarOp::Min},
-    Row{"max", ScalarOp::Max},    Row{"argmin", ScalarOp::Min}, Row{"argmax", ScalarOp::Max},
+    Row{"sum", ScalarOp::Add},        Row{"prod", ScalarOp::Mul},   Row{"min", ScalarOp::Min},
+    Row{"max", ScalarOp::Max},        Row{"argmin", ScalarOp::Min}, Row{"argmax", ScalarOp::Max},
     Row{"deviations", ScalarOp::Add},
 };
 

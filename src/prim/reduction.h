@@ -21,12 +21,15 @@ enum class Reduction : uint8_t {
 std::string_view name_of(Reduction kind);
 std::optional<Reduction> reduction_named(std::string_view name);
 
-constexpr bool finds_position(Reduction kind) { return kind == Reduction::ArgMin || kind == Reduction::ArgMax; }
+constexpr bool finds_position(Reduction kind) {
+  return kind == Reduction::ArgMin || kind == Reduction::ArgMax;
+}
 
 bool accepts(Reduction kind, DType operand);
 DType result_type(Reduction kind, DType operand);
 
-/// The operation that folds the elements themselves: `Add` for `Sum` and `Deviations`, `Min` for `Min` and `ArgMin`.
+/// The operation that folds the elements themselves: `Add` for `Sum` and `Deviations`, `Min` for `Min` and
+/// `ArgMin`.
 ScalarOp combiner(Reduction kind);
 
 /// The value that `Add`, `Mul`, `Min` or `Max` leaves every other value unchanged with.

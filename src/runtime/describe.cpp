@@ -52,16 +52,20 @@ std::string operations_text(const std::vector<std::string>& names) {
 }
 
 std::string pipeline_text(const Plan& plan, const Step& step, const Pipeline& pipeline) {
-  std::string text = pipeline.extents.empty()
-                         ? "one tile"
-                         : fmt::format("{} in tiles of {}, {}", to_string(pipeline.extents), to_string(pipeline.tile),
-                                       counted(pipeline.block_count(), "block", "blocks"));
-  const bool blas = std::ranges::any_of(pipeline.stages, [](const Stage& s) { return s.kind != Stage::Kind::Kernel; });
+  std::string text =
+      pipeline.extents.empty()
+          ? "one tile"
+          : fmt::format("{} in tiles of {}, {}", to_string(pipeline.extents), to_string(pipeline.tile),
+                        counted(pipeline.block_count(), "block", "blocks"));
+  const bool blas =
+      std::ranges::any_of(pipeline.stages, [](const Stage& s) { return s.kind != Stage::Kind::Kernel; });
   std::vector<int> writes = step.writes;
   int64_t partial_bytes = 0;
-  for (const int slot : step.release) partial_bytes += std::erase(writes, slot) > 0 ? bytes_of(plan.slots[slot]) : 0;
+  for (const int slot : step.release)
+    partial_bytes += std::erase(writes, slot) > 0 ? bytes_of(plan.slots[slot]) : 0;
   return text + fmt::format(
-                    "\n  fuses   {} in {}{}\n  reads   {}\n  writes  {}\n  memory  {} of scratch for each thread, {} of "
+                    "\n  fuses   {} in {}{}\n  reads   {}\n  writes  {}\n  memory  {} of scratch for each "
+                    "thread, {} of "
                     "partial results\n",
                     operations_text(pipeline.fused), counted(std::ssize(pipeline.stages), "stage", "stages"),
                     blas ? ", with BLAS" : "", slots_text(plan, step.reads), slots_text(plan, writes),
@@ -98,7 +102,8 @@ std::string describe(const Plan& plan) {
     if (bytes_of(plan.slots[slot]) < kSmallBytes) continue;
     text += fmt::format("{} over {}\n", counted(passes[slot], "pass", "passes"), slot_text(plan, slot));
   }
-  return text + fmt::format("peak memory: {} of inputs and {} more\n", size_text(input_bytes), size_text(peak));
+  return text +
+         fmt::format("peak memory: {} of inputs and {} more\n", size_text(input_bytes), size_text(peak));
 }
 
 }  // namespace tempe::runtime

@@ -6,7 +6,8 @@
 
 namespace tempe::runtime {
 
-/// The plan in words: each pipeline with what it fuses, reads and writes, then the passes and the peak memory.
+/// The plan in words: each pipeline with what it fuses, reads and writes, then the passes and the peak
+/// memory.
 std::string describe(const Plan& plan);
 
 }  // namespace tempe::runtime

@@ -22,7 +22,8 @@ template <class Work>
 void in_pieces(int64_t total, const Work& work) {
   constexpr int64_t kPiece = int64_t{1} << 16;
   if (total <= kPiece) return work(0, total);
-  parallel_for(ceil_div(total, kPiece), [&](int64_t i) { work(i * kPiece, std::min(kPiece, total - (i * kPiece))); });
+  parallel_for(ceil_div(total, kPiece),
+               [&](int64_t i) { work(i * kPiece, std::min(kPiece, total - (i * kPiece))); });
 }
 
 void run_blas(const Stage& stage, const int64_t* arguments) {
@@ -79,7 +80,8 @@ class PipelineRun::Worker {
     }
     bases_.clear();
     for (const Stage& stage : pipeline_.stages) {
-      for (const Address& address : stage.addresses) bases_.push_back(base(address, coordinates) + address.offset);
+      for (const Address& address : stage.addresses)
+        bases_.push_back(base(address, coordinates) + address.offset);
     }
 
     Point origin;
@@ -87,7 +89,8 @@ class PipelineRun::Worker {
     while (true) {
       run_tile(origin);
       size_t d = rank;
-      for (; d > 0 && (origin[d - 1] += pipeline_.tile[d - 1]) >= end[d - 1]; --d) origin[d - 1] = begin[d - 1];
+      for (; d > 0 && (origin[d - 1] += pipeline_.tile[d - 1]) >= end[d - 1]; --d)
+        origin[d - 1] = begin[d - 1];
       if (d == 0) break;
       check_interrupt();
     }
@@ -138,7 +141,8 @@ class PipelineRun::Worker {
     int64_t* out = arguments + stage.loops;
     for (const Address& address : stage.addresses) {
       int64_t position = *bases++;
-      for (size_t d = 0; d < rank; ++d) position += (first[d] * address.step[d]) - (origin[d] * address.rewind[d]);
+      for (size_t d = 0; d < rank; ++d)
+        position += (first[d] * address.step[d]) - (origin[d] * address.rewind[d]);
       *out++ = position;
     }
     return true;

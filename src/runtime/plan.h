@@ -56,8 +56,8 @@ struct Stage {
   std::vector<Address> addresses;
 };
 
-/// A reduction that spans tiles. Blocks that differ along a reduced dimension fold into different copies, and the
-/// copies merge in a fixed tree, so the result does not depend on who ran which block.
+/// A reduction that spans tiles. Blocks that differ along a reduced dimension fold into different copies, and
+/// the copies merge in a fixed tree, so the result does not depend on who ran which block.
 struct Accumulator {
   struct Field {
     int slot = 0;
@@ -70,8 +70,8 @@ struct Accumulator {
   int64_t pitch = 0;  ///< Elements from one copy to the next.
   int64_t copies = 1;
   std::vector<int64_t> copy_step;  ///< A block's copy is the sum of its coordinates times these.
-  int merge_kernel = 0;            ///< One loop; accesses are the fields of the target, then those of the source.
-  int64_t mirror = 0;              ///< If not 0, the result is symmetric, of this order, and only its upper half is made.
+  int merge_kernel = 0;  ///< One loop; accesses are the fields of the target, then those of the source.
+  int64_t mirror = 0;  ///< If not 0, the result is symmetric, of this order, and only its upper half is made.
 };
 
 struct Pipeline {

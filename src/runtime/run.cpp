@@ -28,12 +28,14 @@ void run_call(const Call& call, std::span<const Dense> slots, const Location& si
 
 }  // namespace
 
-std::vector<Dense> run(const Executable& executable, std::span<const Dense> inputs, std::span<const Location> sites) {
+std::vector<Dense> run(const Executable& executable, std::span<const Dense> inputs,
+                       std::span<const Location> sites) {
   const Plan& plan = executable.plan;
   std::vector<Dense> slots(inputs.begin(), inputs.end());
   slots.resize(plan.slots.size());
   for (const Step& step : plan.steps) {
-    for (const int slot : step.writes) slots[slot] = Dense::allocate(plan.slots[slot].type, plan.slots[slot].shape);
+    for (const int slot : step.writes)
+      slots[slot] = Dense::allocate(plan.slots[slot].type, plan.slots[slot].shape);
     if (const auto* call = std::get_if<Call>(&step.work)) {
       run_call(*call, slots, sites[call->site]);
     } else {

@@ -18,6 +18,7 @@ struct Executable {
 };
 
 /// `sites` has the place in the user's program of each call.
-std::vector<Dense> run(const Executable& executable, std::span<const Dense> inputs, std::span<const Location> sites);
+std::vector<Dense> run(const Executable& executable, std::span<const Dense> inputs,
+                       std::span<const Location> sites);
 
 }  // namespace tempe::runtime

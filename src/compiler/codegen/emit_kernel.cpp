@@ -133,7 +133,8 @@ class KernelEmitter {
 
   /// A vector if the instruction varies along the vector loop, and else a scalar.
   Value* value(Scope& scope, int instruction, Copy copy) {
-    for (int loop = 0; loop < depth_; ++loop) copy[loop] = (varies_[instruction] & loop_bit(loop)) != 0 ? copy[loop] : 0;
+    for (int loop = 0; loop < depth_; ++loop)
+      copy[loop] = (varies_[instruction] & loop_bit(loop)) != 0 ? copy[loop] : 0;
     Value*& known = scope.values[{instruction, copy}];
     if (known == nullptr) known = compute(scope, instruction, copy);
     return known;
@@ -158,7 +159,8 @@ class KernelEmitter {
     if (instruction.kind != Kind::Map) return read(scope, index, copy);
     Values operands;
     for (const int operand : instruction.operands) {
-      if (operand >= 0) operands.push_back(is_vector(index) ? vector(scope, operand, copy) : value(scope, operand, copy));
+      if (operand >= 0)
+        operands.push_back(is_vector(index) ? vector(scope, operand, copy) : value(scope, operand, copy));
     }
     const DType type = body_.instructions[instruction.operands[operands.size() - 1]].type;
     return b_.scalar_op(instruction.op, type, instruction.type, operands);
@@ -168,11 +170,13 @@ class KernelEmitter {
     const Instruction& instruction = body_.instructions[index];
     Value* first = position(scope, instruction.access, copy);
     Value* stride = strides_[instruction.access][body_.vector_loop];
-    if (instruction.kind == Kind::Index) return is_vector(index) ? b_.ramp(first, stride, body_.lanes) : first;
+    if (instruction.kind == Kind::Index)
+      return is_vector(index) ? b_.ramp(first, stride, body_.lanes) : first;
     if (const int moved_by = instruction.operands[0]; moved_by >= 0) {
       Value* distance = value(scope, moved_by, copy);
       if (is_vector(moved_by)) {
-        return b_.gather(instruction.type, first, b_.CreateAdd(distance, b_.ramp(b_.getInt64(0), stride, body_.lanes)),
+        return b_.gather(instruction.type, first,
+                         b_.CreateAdd(distance, b_.ramp(b_.getInt64(0), stride, body_.lanes)),
                          mask(scope, copy));
       }
       first = b_.advance(instruction.type, first, distance);
@@ -208,7 +212,8 @@ class KernelEmitter {
     }
     const std::vector<Copy> outputs = copies(scope, ~LoopSet{0});
     Values accumulators;
-    for (const int i : reductions_) accumulators.insert(accumulators.end(), outputs.size(), neutral(i, body_.instructions[i].type));
+    for (const int i : reductions_)
+      accumulators.insert(accumulators.end(), outputs.size(), neutral(i, body_.instructions[i].type));
     accumulators = emit_reducing(scope, outputs, accumulators);
 
     for (size_t r = 0; r < reductions_.size(); ++r) {
@@ -227,10 +232,13 @@ class KernelEmitter {
         return emit_reducing(inside, outputs, std::move(carried));
       });
     }
-    // A long chain waits on itself, so its copies are interleaved. A product is not: it would run out of registers.
+    // A long chain waits on itself, so its copies are interleaved. A product is not: it would run out of
+    // registers.
     for (const int i : all_axes(body_.instructions.size())) {
       const Instruction& instruction = body_.instructions[i];
-      if (!inner_[i] || instruction.kind != Kind::Map || (!reductions_.empty() && instruction.op == ScalarOp::Mul)) continue;
+      if (!inner_[i] || instruction.kind != Kind::Map ||
+          (!reductions_.empty() && instruction.op == ScalarOp::Mul))
+        continue;
       for (const Copy& copy : copies(scope, varies_[i])) value(scope, i, copy);
     }
     auto accumulator = accumulators.begin();
@@ -245,11 +253,12 @@ class KernelEmitter {
   }
 
   Value* neutral(int reduction, DType type) {
-    return b_.CreateVectorSplat(body_.lanes, b_.constant(type, identity(body_.instructions[reduction].op, type).bits()));
+    return b_.CreateVectorSplat(body_.lanes,
+                                b_.constant(type, identity(body_.instructions[reduction].op, type).bits()));
   }
 
-  /// Folds this round's terms among themselves first, which shortens the chain through the accumulator, and lets
-  /// float32 be widened once.
+  /// Folds this round's terms among themselves first, which shortens the chain through the accumulator, and
+  /// lets float32 be widened once.
   Value* accumulate(Scope& scope, int index, Value* accumulator, const Copy& output) {
     const Instruction& reduction = body_.instructions[index];
     const Instruction& term = body_.instructions[reduction.operands[0]];
@@ -260,7 +269,8 @@ class KernelEmitter {
     };
 
     Value* partial = nullptr;
-    if (reduction.op == ScalarOp::Add && term.kind == Kind::Map && term.op == ScalarOp::Mul && is_float(term.type)) {
+    if (reduction.op == ScalarOp::Add && term.kind == Kind::Map && term.op == ScalarOp::Mul &&
+        is_float(term.type)) {
       const bool direct = terms.size() == 1 && term.type == reduction.type;
       partial = direct ? accumulator : neutral(index, term.type);
       for (const Copy& copy : terms) {
@@ -275,18 +285,21 @@ class KernelEmitter {
       }
       partial = b_.fold(reduction.op, term.type, level);
     }
-    if (term.type != reduction.type) partial = b_.scalar_op(ScalarOp::Cast, term.type, reduction.type, {partial});
+    if (term.type != reduction.type)
+      partial = b_.scalar_op(ScalarOp::Cast, term.type, reduction.type, {partial});
     return b_.fold(reduction.op, reduction.type, {accumulator, partial});
   }
 
-  /// A store may overwrite what another's value is loaded from, so a copy's values all come before its stores.
+  /// A store may overwrite what another's value is loaded from, so a copy's values all come before its
+  /// stores.
   void emit_stores(Scope& scope, bool reduced) {
     const bool vectors = !reduced || body_.vector_loop < parallel_;
     for (const Copy& copy : copies(scope, ~LoopSet{0})) {
       std::vector<std::pair<int, Value*>> pending;
       for (const Store& store : body_.stores) {
         if (store.reduced != reduced) continue;
-        pending.emplace_back(store.access, vectors ? vector(scope, store.value, copy) : value(scope, store.value, copy));
+        pending.emplace_back(store.access,
+                             vectors ? vector(scope, store.value, copy) : value(scope, store.value, copy));
       }
       for (const auto& [access, stored] : pending) {
         Value* address = position(scope, access, copy);
@@ -316,9 +329,12 @@ class KernelEmitter {
       }
       return inside(next, std::move(in));
     };
-    const auto whole = [&](Value* counter, Values in) { return round(counter, loop.unroll, nullptr, std::move(in)); };
+    const auto whole = [&](Value* counter, Values in) {
+      return round(counter, loop.unroll, nullptr, std::move(in));
+    };
     const auto single = [&](Value* counter, Values in) {
-      return round(counter, 1, width == 1 ? nullptr : b_.first_lanes(b_.CreateSub(extent, counter), width), std::move(in));
+      return round(counter, 1, width == 1 ? nullptr : b_.first_lanes(b_.CreateSub(extent, counter), width),
+                   std::move(in));
     };
 
     Value* counter = b_.getInt64(0);
@@ -356,7 +372,8 @@ std::string emit_kernel(const KernelBody& body, const Target& target) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module("kernel", context);
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::get(context, 0)}, false);
+  auto* type =
+      llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::get(context, 0)}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, jit::kKernelSymbol, module);
   function->setDoesNotThrow();
   KernelEmitter(body, target, *function).emit();

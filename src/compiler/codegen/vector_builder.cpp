@@ -28,10 +28,13 @@ std::optional<int64_t> known(Value* value) {
 }  // namespace
 
 VectorBuilder::VectorBuilder(llvm::Function& function, const Target& target)
-    : IRBuilder(llvm::BasicBlock::Create(function.getContext(), "", &function)), function_(function), target_(target) {}
+    : IRBuilder(llvm::BasicBlock::Create(function.getContext(), "", &function)),
+      function_(function),
+      target_(target) {}
 
 Value* VectorBuilder::argument(int position, llvm::Type* type) {
-  return CreateAlignedLoad(type, CreateConstGEP1_64(getInt64Ty(), function_.getArg(0), position), llvm::Align(8));
+  return CreateAlignedLoad(type, CreateConstGEP1_64(getInt64Ty(), function_.getArg(0), position),
+                           llvm::Align(8));
 }
 
 Value* VectorBuilder::constant(DType type, uint64_t bits) {
@@ -91,13 +94,15 @@ Value* VectorBuilder::first_lanes(Value* count, int lanes) {
   std::vector<llvm::Constant*> numbers;
   numbers.reserve(lanes);
   for (int i = 0; i < lanes; ++i) numbers.push_back(llvm::ConstantInt::get(lane, i));
-  return CreateICmpSLT(llvm::ConstantVector::get(numbers), CreateVectorSplat(lanes, CreateTrunc(clamped, lane)));
+  return CreateICmpSLT(llvm::ConstantVector::get(numbers),
+                       CreateVectorSplat(lanes, CreateTrunc(clamped, lane)));
 }
 
 Value* VectorBuilder::ramp(Value* first, Value* stride, int lanes) {
   std::vector<uint64_t> numbers(lanes);
   std::iota(numbers.begin(), numbers.end(), 0);
-  Value* steps = CreateMul(llvm::ConstantDataVector::get(getContext(), numbers), CreateVectorSplat(lanes, stride));
+  Value* steps =
+      CreateMul(llvm::ConstantDataVector::get(getContext(), numbers), CreateVectorSplat(lanes, stride));
   return known(first) == 0 ? steps : CreateAdd(CreateVectorSplat(lanes, first), steps);
 }
 
@@ -126,13 +131,16 @@ Value* VectorBuilder::load(DType type, Value* address, Value* stride, int lanes,
   llvm::Type* vector = llvm::FixedVectorType::get(memory_type(type), lanes);
   const int64_t step = known(stride).value_or(0);
   if (step == 1 && mask != nullptr) {
-    return from_memory(type, CreateMaskedLoad(vector, address, alignment(vector), mask, llvm::Constant::getNullValue(vector)));
+    return from_memory(type, CreateMaskedLoad(vector, address, alignment(vector), mask,
+                                              llvm::Constant::getNullValue(vector)));
   }
   if (step == 1) return from_memory(type, CreateAlignedLoad(vector, address, alignment(vector)));
   if (mask == nullptr && step == -1) {
-    return CreateVectorReverse(load(type, advance(type, address, getInt64(1 - lanes)), getInt64(1), lanes, nullptr));
+    return CreateVectorReverse(
+        load(type, advance(type, address, getInt64(1 - lanes)), getInt64(1), lanes, nullptr));
   }
-  if (mask == nullptr && step > 1 && step <= kShuffledStride) return load_and_pick(type, address, static_cast<int>(step), lanes);
+  if (mask == nullptr && step > 1 && step <= kShuffledStride)
+    return load_and_pick(type, address, static_cast<int>(step), lanes);
   return gather(type, address, ramp(getInt64(0), stride, lanes), mask);
 }
 
@@ -141,7 +149,8 @@ Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int 
   const int span = ((lanes - 1) * stride) + 1;
   Value* picked = llvm::PoisonValue::get(vector);
   for (int covered = 0; covered < span; covered += lanes) {
-    const int start = std::min(covered, span - lanes);  // The last load stops at the last element that is wanted.
+    const int start =
+        std::min(covered, span - lanes);  // The last load stops at the last element that is wanted.
     Value* piece = CreateAlignedLoad(vector, advance(type, address, getInt64(start)), alignment(vector));
     std::vector<int> order(lanes);
     for (int lane = 0; lane < lanes; ++lane) {
@@ -155,8 +164,8 @@ Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int 
 
 Value* VectorBuilder::gather(DType type, Value* address, Value* distances, Value* mask) {
   llvm::Type* vector = llvm::FixedVectorType::get(memory_type(type), lanes_of(distances));
-  return from_memory(type, CreateMaskedGather(vector, advance(type, address, distances), alignment(vector), mask,
-                                              llvm::Constant::getNullValue(vector)));
+  return from_memory(type, CreateMaskedGather(vector, advance(type, address, distances), alignment(vector),
+                                              mask, llvm::Constant::getNullValue(vector)));
 }
 
 void VectorBuilder::store(Value* scalar, Value* address) {
@@ -177,7 +186,8 @@ void VectorBuilder::store(Value* vector, Value* address, Value* stride, Value* m
   }
 }
 
-Value* VectorBuilder::scalar_op(ScalarOp op, DType operand_type, DType result_type, llvm::ArrayRef<Value*> operands) {
+Value* VectorBuilder::scalar_op(ScalarOp op, DType operand_type, DType result_type,
+                                llvm::ArrayRef<Value*> operands) {
   return emit_scalar(*this, target_, op, operand_type, result_type, operands);
 }
 
@@ -193,7 +203,8 @@ Value* VectorBuilder::fold(ScalarOp op, DType type, Values values) {
 }
 
 VectorBuilder::Values VectorBuilder::fold_lanes(ScalarOp op, DType type, const Values& vectors) {
-  // Each step folds neighbouring lanes and packs two vectors into one, until every vector is down to one lane.
+  // Each step folds neighbouring lanes and packs two vectors into one, until every vector is down to one
+  // lane.
   Values packed = vectors;
   packed.resize(std::bit_ceil(vectors.size()), vectors.back());
   for (int left = lanes_of(vectors[0]); left > 1; left /= 2) {
@@ -208,13 +219,16 @@ VectorBuilder::Values VectorBuilder::fold_lanes(ScalarOp op, DType type, const V
     Values folded;
     for (size_t i = 0; i < packed.size(); i += 2) {
       Value* second = packed[pairs ? i + 1 : i];
-      folded.push_back(fold(op, type, {CreateShuffleVector(packed[i], second, low), CreateShuffleVector(packed[i], second, high)}));
+      folded.push_back(
+          fold(op, type,
+               {CreateShuffleVector(packed[i], second, low), CreateShuffleVector(packed[i], second, high)}));
     }
     packed = std::move(folded);
   }
   const size_t lanes = lanes_of(packed[0]);
   Values scalars;
-  for (size_t i = 0; i < vectors.size(); ++i) scalars.push_back(CreateExtractElement(packed[i / lanes], i % lanes));
+  for (size_t i = 0; i < vectors.size(); ++i)
+    scalars.push_back(CreateExtractElement(packed[i / lanes], i % lanes));
   return scalars;
 }
 

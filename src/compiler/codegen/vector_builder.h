@@ -36,7 +36,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   void store(llvm::Value* scalar, llvm::Value* address);
   void store(llvm::Value* vector, llvm::Value* address, llvm::Value* stride, llvm::Value* mask);
 
-  llvm::Value* scalar_op(ScalarOp op, DType operand_type, DType result_type, llvm::ArrayRef<llvm::Value*> operands);
+  llvm::Value* scalar_op(ScalarOp op, DType operand_type, DType result_type,
+                         llvm::ArrayRef<llvm::Value*> operands);
   /// Fused where the CPU can.
   llvm::Value* multiply_add(llvm::Value* a, llvm::Value* b, llvm::Value* addend);
   /// Folds the values pairwise, lane by lane.

@@ -16,7 +16,9 @@ constexpr int kLongChain = 8;
 
 void mark(Operation* op) { op->setDiscardableAttr(kAnchor, mlir::UnitAttr::get(op->getContext())); }
 
-bool is_plain(ir::ViewOp view) { return view.index_map().is_plain(ir::shape_of(view), ir::shape_of(view.getSource())); }
+bool is_plain(ir::ViewOp view) {
+  return view.index_map().is_plain(ir::shape_of(view), ir::shape_of(view.getSource()));
+}
 
 double ratio(Value numerator, Value denominator) {
   return static_cast<double>(ir::count_of(numerator)) / static_cast<double>(ir::count_of(denominator));
@@ -26,7 +28,8 @@ double ratio(Value numerator, Value denominator) {
 void require_in_memory(Value value) {
   Operation* op = value.getDefiningOp();
   auto view = mlir::dyn_cast_if_present<ir::ViewOp>(op);
-  if (view && (is_plain(view) || !is_elementwise(view.getSource().getDefiningOp()))) op = view.getSource().getDefiningOp();
+  if (view && (is_plain(view) || !is_elementwise(view.getSource().getDefiningOp())))
+    op = view.getSource().getDefiningOp();
   if (is_elementwise(op)) mark(op);
 }
 
@@ -34,10 +37,11 @@ void require_in_memory(Value value) {
 void require_reshapable(ir::ReshapeOp reshape) {
   const Shape shape = ir::shape_of(reshape.getSource());
   const Read source = through_view({reshape.getSource(), IndexMap::identity(shape)});
-  if (reshaped_strides(shape, source.strides(), ir::shape_of(reshape))) return require_in_memory(reshape.getSource());
+  if (reshaped_strides(shape, source.strides(), ir::shape_of(reshape)))
+    return require_in_memory(reshape.getSource());
   mlir::OpBuilder builder(reshape);
-  auto copy = builder.create<ir::MapOp>(reshape.getLoc(), reshape.getSource().getType(), info(ScalarOp::Copy).name,
-                                        reshape.getSource());
+  auto copy = builder.create<ir::MapOp>(reshape.getLoc(), reshape.getSource().getType(),
+                                        info(ScalarOp::Copy).name, reshape.getSource());
   mark(copy);
   reshape.getSourceMutable().assign(copy);
 }
@@ -56,8 +60,9 @@ struct Demand {
   }
 };
 
-/// An operand that is computed tile by tile ties the pipeline to its own loops. That suits a large one; a small one is
-/// better made once. Of two large ones, one gives way unless the sum over k is what is worth cutting.
+/// An operand that is computed tile by tile ties the pipeline to its own loops. That suits a large one; a
+/// small one is better made once. Of two large ones, one gives way unless the sum over k is what is worth
+/// cutting.
 double product_repeat(ir::ContractOp product, int position) {
   const Value own = product->getOperand(position);
   const Value other = product->getOperand(1 - position);
@@ -80,7 +85,8 @@ class Chains {
  public:
   int add(Operation* op) {
     int longest = 0;
-    for (const Value operand : op->getOperands()) longest = std::max(longest, is_inlined(operand) ? lengths_[operand] : 0);
+    for (const Value operand : op->getOperands())
+      longest = std::max(longest, is_inlined(operand) ? lengths_[operand] : 0);
     return lengths_[op->getResult(0)] = longest + (mlir::isa<ir::ViewOp>(op) ? 0 : 1);
   }
 
@@ -128,8 +134,10 @@ void choose_anchors(ir::ProgramOp program) {
 
   Chains chains;
   for (Operation& op : body) {
-    if (!is_elementwise(&op) || chains.add(&op) < kLongChain || mlir::isa<ir::ViewOp>(op) || op.hasOneUse()) continue;
-    if (const Demand& demand = demands[&op]; demand.readers.size() == kManyReaders && demand.total() >= 1) mark(&op);
+    if (!is_elementwise(&op) || chains.add(&op) < kLongChain || mlir::isa<ir::ViewOp>(op) || op.hasOneUse())
+      continue;
+    if (const Demand& demand = demands[&op]; demand.readers.size() == kManyReaders && demand.total() >= 1)
+      mark(&op);
   }
 }
 

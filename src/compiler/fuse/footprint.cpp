@@ -3,9 +3,9 @@
 namespace tempe::compiler {
 namespace {
 
-constexpr int64_t kLongRun = 1024;     // Consecutive elements that the prefetchers can follow.
+constexpr int64_t kLongRun = 1024;       // Consecutive elements that the prefetchers can follow.
 constexpr int64_t kTransposedRun = 128;  // The side of a square tile, where arrays lie in different orders.
-constexpr int64_t kFoldedRows = 16;    // Rows that are folded in registers before a partial result is updated.
+constexpr int64_t kFoldedRows = 16;  // Rows that are folded in registers before a partial result is updated.
 
 }  // namespace
 
@@ -19,12 +19,14 @@ Footprint::Footprint(mlir::Operation* op, const std::vector<Read>& reads)
   const Axes loops = all_axes(extents.size());
   const auto points = [&](LoopSet set) {
     double count = 1;
-    for (const int loop : loops) count *= (set & loop_bit(loop)) != 0 ? static_cast<double>(extents[loop]) : 1;
+    for (const int loop : loops)
+      count *= (set & loop_bit(loop)) != 0 ? static_cast<double>(extents[loop]) : 1;
     return count;
   };
   const auto product = mlir::dyn_cast<ir::ContractOp>(op);
   auto reduce = mlir::dyn_cast<ir::ReduceOp>(op);
-  staged = product || (reduce && (reduce.reduction() == Reduction::Deviations || finds_position(reduce.reduction())));
+  staged = product ||
+           (reduce && (reduce.reduction() == Reduction::Deviations || finds_position(reduce.reduction())));
   work = points(cuttable) / (product ? 4 : 1);
   if (reduce) arrays_.push_back({cuttable, 1});
 
@@ -37,7 +39,8 @@ Footprint::Footprint(mlir::Operation* op, const std::vector<Read>& reads)
     const LoopSet used = read.map.used_loops();
     arrays_.push_back({used, size_of(ir::type_of(read.value))});
     const bool computed = source == op || is_inlined(read.value);
-    if (auto map = mlir::dyn_cast_if_present<ir::MapOp>(source); map && computed) work += points(used) * info(map.scalar_op()).cost / 4;
+    if (auto map = mlir::dyn_cast_if_present<ir::MapOp>(source); map && computed)
+      work += points(used) * info(map.scalar_op()).cost / 4;
     const bool joined = source != op && computed && mlir::isa<ir::ConcatOp>(source);
     staged |= joined;
     if (source == op || !computed || joined) in_memory.emplace_back(points(used), read.strides());
@@ -49,7 +52,8 @@ Footprint::Footprint(mlir::Operation* op, const std::vector<Read>& reads)
     int innermost = -1;
     for (const int loop : loops) {
       if (order[loop] == 0) order[loop] = std::abs(strides[loop]);
-      if (strides[loop] != 0 && (innermost < 0 || std::abs(strides[loop]) < std::abs(strides[innermost]))) innermost = loop;
+      if (strides[loop] != 0 && (innermost < 0 || std::abs(strides[loop]) < std::abs(strides[innermost])))
+        innermost = loop;
     }
     if (innermost >= 0 && size == in_memory[0].first) contiguous |= loop_bit(innermost);
   }
@@ -57,7 +61,8 @@ Footprint::Footprint(mlir::Operation* op, const std::vector<Read>& reads)
     // A loop that the largest array repeats along goes outside the others.
     if (in_memory[0].second[loop] == 0 && !product) order[loop] = kMaxElements - loop;
     if ((reduced & loop_bit(loop)) != 0 && (contiguous & ~reduced) != 0) least[loop] = kFoldedRows;
-    if ((contiguous & loop_bit(loop)) != 0) least[loop] = contiguous == loop_bit(loop) ? kLongRun : kTransposedRun;
+    if ((contiguous & loop_bit(loop)) != 0)
+      least[loop] = contiguous == loop_bit(loop) ? kLongRun : kTransposedRun;
   }
   if (product) ask_for_product(product);
   for (const int loop : loops) least[loop] = std::min(least[loop], extents[loop]);

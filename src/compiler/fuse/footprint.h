@@ -11,7 +11,8 @@ struct Footprint {
   /// `reads` are the operation's `trace_reads`.
   Footprint(mlir::Operation* op, const std::vector<Read>& reads);
 
-  /// The bytes of the largest array that a tile of these extents touches, among those that have all of `loops`.
+  /// The bytes of the largest array that a tile of these extents touches, among those that have all of
+  /// `loops`.
   double tile_bytes(const Shape& tile, LoopSet loops = 0) const;
 
   Shape extents;

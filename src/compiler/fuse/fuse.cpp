@@ -29,10 +29,12 @@ struct Member {
       if ((footprint.cuttable & loop_bit(loop)) != 0) alone[loop] = footprint.least[loop];
       if (llvm::is_contained(cut, loop)) tile[loop] = footprint.least[loop];
     }
-    if (footprint.blas && element_count(tile) > 4 * element_count(alone) && element_count(tile) * 8 > element_count(footprint.extents)) {
+    if (footprint.blas && element_count(tile) > 4 * element_count(alone) &&
+        element_count(tile) * 8 > element_count(footprint.extents)) {
       return false;  // It would no longer be shared among threads.
     }
-    return footprint.tile_bytes(tile) <= std::max(footprint.blas ? kBlasPanel : kCache, footprint.tile_bytes(alone));
+    return footprint.tile_bytes(tile) <=
+           std::max(footprint.blas ? kBlasPanel : kCache, footprint.tile_bytes(alone));
   }
 };
 
@@ -80,7 +82,8 @@ class Fuser {
  private:
   /// Notes the group that must have stored a value before it can be read from memory.
   void add_producer(Value value, llvm::SetVector<Group*>& groups) {
-    while (!group_of_.contains(value) && value.getDefiningOp() != nullptr) value = value.getDefiningOp()->getOperand(0);
+    while (!group_of_.contains(value) && value.getDefiningOp() != nullptr)
+      value = value.getDefiningOp()->getOperand(0);
     if (Group* group = group_of_.lookup(value)) groups.insert(group);
   }
 
@@ -141,7 +144,8 @@ class Fuser {
       }
       if (largest != nullptr) found.emplace_back(&group, largest);
     }
-    std::ranges::stable_sort(found, std::greater(), [&](const auto& candidate) { return size(candidate.second); });
+    std::ranges::stable_sort(found, std::greater(),
+                             [&](const auto& candidate) { return size(candidate.second); });
     return found;
   }
 
@@ -158,7 +162,8 @@ class Fuser {
         if (group_of_.lookup(read.value) == &group && loop_in(read) != loop) loop = -1;
       }
       const bool suits = loop >= 0 && member.footprint.extents[loop] == group.extents[d] &&
-                         (member.footprint.cuttable & loop_bit(loop)) != 0 && !llvm::is_contained(member.loops, loop);
+                         (member.footprint.cuttable & loop_bit(loop)) != 0 &&
+                         !llvm::is_contained(member.loops, loop);
       member.loops.push_back(suits ? loop : -1);
     }
     return member.fits(member.loops) && std::ranges::all_of(group.members, [&](const Member& other) {
@@ -192,7 +197,8 @@ class Fuser {
   }
 
   void note_stored(Value value) {
-    while (!group_of_.contains(value) && value.getDefiningOp() != nullptr) value = value.getDefiningOp()->getOperand(0);
+    while (!group_of_.contains(value) && value.getDefiningOp() != nullptr)
+      value = value.getDefiningOp()->getOperand(0);
     stored_.insert(value);
   }
 
@@ -249,8 +255,8 @@ class Fuser {
     }
     const mlir::Location at = builder_.getUnknownLoc();
     within.create<ir::YieldOp>(at, llvm::map_to_vector(results, [&](Value v) { return copies.lookup(v); }));
-    auto pipeline = builder_.create<ir::PipelineOp>(at, mlir::ValueRange(results).getTypes(), surviving(group.extents),
-                                                    nullptr, nullptr);
+    auto pipeline = builder_.create<ir::PipelineOp>(at, mlir::ValueRange(results).getTypes(),
+                                                    surviving(group.extents), nullptr, nullptr);
     pipeline.getRegion().push_back(block.release());
     outside_.map(results, pipeline.getResults());
   }

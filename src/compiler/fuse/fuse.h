@@ -10,10 +10,10 @@ namespace tempe::compiler {
 ///     r = map(sub, p, y)          becomes       p = ...; r = ...; yield contract(transpose(X), r)
 ///     g = contract(transpose(X), r)           }
 ///
-/// An anchor joins the pipeline with which it shares the largest array, as its reader or as its sibling. A dimension of
-/// the pipeline survives if every member has a loop along it, and reads other members only at its own position on it.
-/// The anchor stays out if the dimensions that survive cannot cut the work into tiles that fit the cache, or if the
-/// pipeline would have to wait for itself.
+/// An anchor joins the pipeline with which it shares the largest array, as its reader or as its sibling. A
+/// dimension of the pipeline survives if every member has a loop along it, and reads other members only at
+/// its own position on it. The anchor stays out if the dimensions that survive cannot cut the work into tiles
+/// that fit the cache, or if the pipeline would have to wait for itself.
 void fuse(ir::ProgramOp program);
 
 }  // namespace tempe::compiler

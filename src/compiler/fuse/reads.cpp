@@ -16,12 +16,14 @@ bool is_inlined(mlir::Value value) {
 Shape loop_extents(mlir::Operation* op) {
   if (auto reduce = mlir::dyn_cast<ir::ReduceOp>(op)) return ir::shape_of(reduce.getSource());
   Shape extents = ir::shape_of(op->getResult(0));
-  if (auto product = mlir::dyn_cast<ir::ContractOp>(op)) extents.push_back(ir::shape_of(product.getLhs()).back());
+  if (auto product = mlir::dyn_cast<ir::ContractOp>(op))
+    extents.push_back(ir::shape_of(product.getLhs()).back());
   return extents;
 }
 
 LoopSet reduced_loops(mlir::Operation* op) {
-  if (auto product = mlir::dyn_cast<ir::ContractOp>(op)) return loop_bit(static_cast<int>(product.getType().getRank()));
+  if (auto product = mlir::dyn_cast<ir::ContractOp>(op))
+    return loop_bit(static_cast<int>(product.getType().getRank()));
   LoopSet loops = 0;
   if (auto reduce = mlir::dyn_cast<ir::ReduceOp>(op)) {
     for (const int axis : reduce.getAxes()) loops |= loop_bit(axis);
@@ -64,13 +66,16 @@ std::vector<Read> operand_reads(mlir::Operation* op, const IndexMap& point) {
   return reads;
 }
 
-std::vector<Read> operand_reads(mlir::Operation* op) { return operand_reads(op, IndexMap::identity(loop_extents(op))); }
+std::vector<Read> operand_reads(mlir::Operation* op) {
+  return operand_reads(op, IndexMap::identity(loop_extents(op)));
+}
 
 std::vector<Read> trace_reads(mlir::Operation* op) {
   std::vector<Read> reads;
   std::set<Read> seen;
   const auto add = [&](const std::vector<Read>& more) {
-    llvm::copy_if(more, std::back_inserter(reads), [&](const Read& read) { return seen.insert(read).second; });
+    llvm::copy_if(more, std::back_inserter(reads),
+                  [&](const Read& read) { return seen.insert(read).second; });
   };
   add(operand_reads(op));
   for (size_t next = 0; next < reads.size(); ++next) {  // NOLINT(modernize-loop-convert): the list grows.

@@ -6,7 +6,8 @@
 
 /// An operation as a loop nest: its loops, and which elements of which values each point reads.
 ///
-/// A reduction loops over its operand, a product over (batch..., m, n, k), and any other operation over its result.
+/// A reduction loops over its operand, a product over (batch..., m, n, k), and any other operation over its
+/// result.
 namespace tempe::compiler {
 
 struct Read {
@@ -23,30 +24,35 @@ struct Read {
   }
 };
 
-/// The attribute that marks the operations that get a loop nest of their own, until `fuse` makes them members.
+/// The attribute that marks the operations that get a loop nest of their own, until `fuse` makes them
+/// members.
 inline constexpr llvm::StringLiteral kAnchor = "anchor";
 
 /// Whether any one element of the result can be computed alone, wherever it is read. False for null.
 bool is_elementwise(mlir::Operation* op);
 
-/// Whether the value is computed by the nests that read it, and so is neither in memory nor a nest of its own.
+/// Whether the value is computed by the nests that read it, and so is neither in memory nor a nest of its
+/// own.
 bool is_inlined(mlir::Value value);
 
 Shape loop_extents(mlir::Operation* op);
 LoopSet reduced_loops(mlir::Operation* op);
 IndexMap result_map(mlir::Operation* op);
 
-/// What an operation reads, when its own loops are at `point`. A gather's source is left out: it is in memory, whole.
+/// What an operation reads, when its own loops are at `point`. A gather's source is left out: it is in
+/// memory, whole.
 std::vector<Read> operand_reads(mlir::Operation* op, const IndexMap& point);
 std::vector<Read> operand_reads(mlir::Operation* op);
 
-/// All that an operation's nest reads or computes, each once: its operands, and those of the inlined ones in turn.
+/// All that an operation's nest reads or computes, each once: its operands, and those of the inlined ones in
+/// turn.
 std::vector<Read> trace_reads(mlir::Operation* op);
 
 /// The same elements, as a read of a view's source.
 Read through_view(const Read& read);
 
-/// An operand of a product, as a read of what it needs in memory: behind a view, unless that would compute more.
+/// An operand of a product, as a read of what it needs in memory: behind a view, unless that would compute
+/// more.
 Read product_operand(ir::ContractOp product, int position);
 
 /// Large products go to BLAS; skinny ones are generated, since BLAS would spend its time packing them.

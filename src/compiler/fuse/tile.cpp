@@ -30,12 +30,12 @@ class Tiler {
       work_ += member.footprint.work;
       staged_ |= member.footprint.staged || (member.footprint.reduced != 0 && members_.size() > 1);
     }
-    const Member& largest = *std::ranges::max_element(members_, {}, [](const Member& m) {
-      return m.footprint.tile_bytes(m.footprint.extents);
-    });
+    const Member& largest = *std::ranges::max_element(
+        members_, {}, [](const Member& m) { return m.footprint.tile_bytes(m.footprint.extents); });
     data_bytes_ = largest.footprint.tile_bytes(largest.footprint.extents);
     order_ = all_axes(extents_.size());
-    std::ranges::stable_sort(order_, std::greater(), [&](int d) { return largest.footprint.order[largest.loops[d]]; });
+    std::ranges::stable_sort(order_, std::greater(),
+                             [&](int d) { return largest.footprint.order[largest.loops[d]]; });
   }
 
   void run() {
@@ -44,12 +44,15 @@ class Tiler {
     std::erase_if(order_, [&](int d) { return tile_[d] == extents_[d]; });
     choose_blocks();
 
-    const auto in_order = [&](const auto& all) { return llvm::map_to_vector(order_, [&](int d) { return all[d]; }); };
+    const auto in_order = [&](const auto& all) {
+      return llvm::map_to_vector(order_, [&](int d) { return all[d]; });
+    };
     pipeline_.setExtents(in_order(extents_));
     pipeline_.setTile(in_order(tile_));
     pipeline_.setBlock(in_order(block_));
     for (const Member& member : members_) {
-      member.op->setAttr(ir::kLoops, mlir::DenseI32ArrayAttr::get(pipeline_.getContext(), in_order(member.loops)));
+      member.op->setAttr(ir::kLoops,
+                         mlir::DenseI32ArrayAttr::get(pipeline_.getContext(), in_order(member.loops)));
     }
   }
 
@@ -66,7 +69,8 @@ class Tiler {
     const double share = (staged_ ? kStagedTileBytes : kStreamedTileBytes) / bytes;
     if (share >= 1) return extents_[dimension];
     // Whole vectors and whole unrolled rounds, where the tile is long enough.
-    const auto fitting = static_cast<uint64_t>(std::max(1.0, static_cast<double>(extents_[dimension]) * share));
+    const auto fitting =
+        static_cast<uint64_t>(std::max(1.0, static_cast<double>(extents_[dimension]) * share));
     const auto rounded = static_cast<int64_t>(fitting >= 64 ? fitting / 64 * 64 : std::bit_floor(fitting));
     return std::max(rounded, least);
   }
@@ -82,15 +86,20 @@ class Tiler {
     block_ = extents_;
     auto wanted = static_cast<int64_t>(std::clamp<double>(work_ / kBlockWork, 1, kMostBlocks));
     std::vector<double> copies(members_.size());
-    std::ranges::transform(members_, copies.begin(), [&](const Member& member) { return most_copies(member); });
+    std::ranges::transform(members_, copies.begin(),
+                           [&](const Member& member) { return most_copies(member); });
     for (const int d : order_) {
-      const auto reduces = [&](int m) { return (members_[m].footprint.reduced & loop_bit(members_[m].loops[d])) != 0; };
+      const auto reduces = [&](int m) {
+        return (members_[m].footprint.reduced & loop_bit(members_[m].loops[d])) != 0;
+      };
       const int64_t tiles = ceil_div(extents_[d], tile_[d]);
       int64_t parts = std::min(tiles, wanted);
       for (const int m : all_axes(members_.size())) {
-        if (reduces(m)) parts = static_cast<int64_t>(std::clamp<double>(copies[m], 1, static_cast<double>(parts)));
+        if (reduces(m))
+          parts = static_cast<int64_t>(std::clamp<double>(copies[m], 1, static_cast<double>(parts)));
       }
-      if (parts < tiles) parts = static_cast<int64_t>(std::bit_floor<uint64_t>(parts));  // Threads mostly come in powers of 2.
+      if (parts < tiles)
+        parts = static_cast<int64_t>(std::bit_floor<uint64_t>(parts));  // Threads mostly come in powers of 2.
       block_[d] = ceil_div(tiles, parts) * tile_[d];
       wanted = ceil_div(wanted, parts);
       for (const int m : all_axes(members_.size())) copies[m] /= reduces(m) ? static_cast<double>(parts) : 1;

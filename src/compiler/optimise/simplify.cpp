@@ -22,17 +22,20 @@ LogicalResult compose_views(ir::ViewOp view, PatternRewriter& rewriter) {
   }
   auto inner = view.getSource().getDefiningOp<ir::ViewOp>();
   if (!inner) return mlir::failure();
-  rewriter.replaceOpWithNewOp<ir::ViewOp>(view, inner.getSource(), shape, view.index_map().then(inner.index_map()));
+  rewriter.replaceOpWithNewOp<ir::ViewOp>(view, inner.getSource(), shape,
+                                          view.index_map().then(inner.index_map()));
   return mlir::success();
 }
 
-/// The loops along which some operand changes, in the order in which the first operand that has them all lies.
+/// The loops along which some operand changes, in the order in which the first operand that has them all
+/// lies.
 Axes natural_loops(const std::vector<Read>& operands, size_t rank) {
   LoopSet used = 0;
   for (const Read& operand : operands) used |= operand.map.used_loops();
   Axes loops = all_axes(rank);
   std::erase_if(loops, [&](int loop) { return (used & loop_bit(loop)) == 0; });
-  const auto leader = std::ranges::find(operands, used, [](const Read& read) { return read.map.used_loops(); });
+  const auto leader =
+      std::ranges::find(operands, used, [](const Read& read) { return read.map.used_loops(); });
   if (leader != operands.end()) {
     const Strides strides = leader->strides();
     std::ranges::stable_sort(loops, std::greater(), [&](int loop) { return std::abs(strides[loop]); });
@@ -44,7 +47,8 @@ LogicalResult map_in_natural_order(ir::MapOp map, PatternRewriter& rewriter) {
   if (map.scalar_op() == ScalarOp::Copy) return mlir::failure();  // It promises row-major order.
   const Shape shape = ir::shape_of(map);
   std::vector<Read> operands;
-  for (const Value input : map.getInputs()) operands.push_back(through_view({input, IndexMap::identity(shape)}));
+  for (const Value input : map.getInputs())
+    operands.push_back(through_view({input, IndexMap::identity(shape)}));
   const Axes loops = natural_loops(operands, shape.size());
   if (loops == all_axes(shape.size())) return mlir::failure();
 
@@ -59,7 +63,8 @@ LogicalResult map_in_natural_order(ir::MapOp map, PatternRewriter& rewriter) {
     const IndexMap moved = IndexMap::of_loops(inner, inverse).then(operand.map);
     inputs.push_back(rewriter.create<ir::ViewOp>(map.getLoc(), operand.value, inner, moved));
   }
-  const Value result = rewriter.create<ir::MapOp>(map.getLoc(), map.getType().clone(inner), map.getFunction(), inputs);
+  const Value result =
+      rewriter.create<ir::MapOp>(map.getLoc(), map.getType().clone(inner), map.getFunction(), inputs);
   rewriter.replaceOpWithNewOp<ir::ViewOp>(map, result, shape, IndexMap::of_loops(shape, loops));
   return mlir::success();
 }
@@ -87,12 +92,14 @@ bool reshapes_freely(Value value, const Shape& target, llvm::DenseSet<Value>& se
   }
   const Read read = through_view({value, IndexMap::identity(ir::shape_of(value))});
   if (read.map.used_loops() == 0) return true;
-  return !is_elementwise(read.value.getDefiningOp()) && reshaped_strides(ir::shape_of(value), read.strides(), target);
+  return !is_elementwise(read.value.getDefiningOp()) &&
+         reshaped_strides(ir::shape_of(value), read.strides(), target);
 }
 
 LogicalResult reshape_before_map(ir::ReshapeOp reshape, PatternRewriter& rewriter) {
   const Shape shape = ir::shape_of(reshape);
-  const Read source = through_view({reshape.getSource(), IndexMap::identity(ir::shape_of(reshape.getSource()))});
+  const Read source =
+      through_view({reshape.getSource(), IndexMap::identity(ir::shape_of(reshape.getSource()))});
   if (source.map.used_loops() == 0) {
     IndexMap constant(static_cast<int>(shape.size()), source.map.axes());
     for (int axis = 0; axis < constant.axes(); ++axis) constant.offset(axis) = source.map.offset(axis);
@@ -142,11 +149,14 @@ void share_common_values(ir::ProgramOp program) {
 
 void simplify(ir::ProgramOp program) {
   mlir::RewritePatternSet rules(program.getContext());
-  rules.add(compose_views).add(map_in_natural_order).add(flatten_concat).add(reshape_before_map).add(pack_small_operand);
-  const auto config = mlir::GreedyRewriteConfig()
-                          .setUseTopDownTraversal()
-                          .enableFolding(false)
-                          .setRegionSimplificationLevel(mlir::GreedySimplifyRegionLevel::Disabled);
+  rules.add(compose_views)
+      .add(map_in_natural_order)
+      .add(flatten_concat)
+      .add(reshape_before_map)
+      .add(pack_small_operand);
+  const auto config =
+      mlir::GreedyRewriteConfig().setUseTopDownTraversal().enableFolding(false).setRegionSimplificationLevel(
+          mlir::GreedySimplifyRegionLevel::Disabled);
   share_common_values(program);
   // Failure only says that more rules might still apply.
   std::ignore = mlir::applyPatternsGreedily(program, std::move(rules), config);

@@ -40,7 +40,8 @@ std::vector<Scalar> empty_state(Reduction kind, DType type) {
   return {neutral};
 }
 
-void merge_into(Nest& nest, Reduction kind, const std::vector<Storage>& state, const State& other, bool reduced) {
+void merge_into(Nest& nest, Reduction kind, const std::vector<Storage>& state, const State& other,
+                bool reduced) {
   State merged;
   for (const Storage& field : state) merged.push_back(nest.load(field));
   if (kind == Reduction::Deviations) {

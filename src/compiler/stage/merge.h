@@ -6,7 +6,8 @@
 #include "compiler/stage/nest.h"
 #include "prim/reduction.h"
 
-/// How the partial results of a reduction combine, from tile to tile and from block to block. A state has fields:
+/// How the partial results of a reduction combine, from tile to tile and from block to block. A state has
+/// fields:
 ///
 ///     sum, prod, min, max    value
 ///     argmin, argmax         index, value

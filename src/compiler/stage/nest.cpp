@@ -33,7 +33,9 @@ int Nest::index(Layout position) {
   return add({.kind = Kind::Index, .type = DType::I64, .access = access({.layout = std::move(position)})});
 }
 
-int Nest::constant(Scalar value) { return add({.kind = Kind::Constant, .type = value.type(), .bits = value.bits()}); }
+int Nest::constant(Scalar value) {
+  return add({.kind = Kind::Constant, .type = value.type(), .bits = value.bits()});
+}
 
 int Nest::count() { return add({.kind = Kind::Count, .type = DType::I64}); }
 
@@ -52,7 +54,9 @@ int Nest::reduce(ScalarOp combiner, int value, DType type) {
   return add({.kind = Kind::Reduce, .type = type, .op = combiner, .operands = {value, -1, -1}});
 }
 
-void Nest::store(const Storage& to, int value, bool reduced) { stores.push_back({access(to), value, reduced}); }
+void Nest::store(const Storage& to, int value, bool reduced) {
+  stores.push_back({access(to), value, reduced});
+}
 
 void Nest::prune() {
   std::vector<bool> needed(instructions.size());
@@ -74,7 +78,8 @@ void Nest::prune() {
     for (int& operand : instruction.operands) operand = operand < 0 ? -1 : renumbered[operand];
     renumbered[i] = kept.add(instruction);
   }
-  for (const Store& store : stores) kept.store(accesses[store.access], renumbered[store.value], store.reduced);
+  for (const Store& store : stores)
+    kept.store(accesses[store.access], renumbered[store.value], store.reduced);
   *this = std::move(kept);
 }
 

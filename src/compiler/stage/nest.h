@@ -23,7 +23,12 @@ struct Storage {
 
   /// The same memory, with a stride for each loop of `map` instead of each axis.
   Storage at(const IndexMap& map) const {
-    return {.space = space, .id = id, .field = field, .type = type, .layout = map.apply(layout), .rewind = rewind};
+    return {.space = space,
+            .id = id,
+            .field = field,
+            .type = type,
+            .layout = map.apply(layout),
+            .rewind = rewind};
   }
 };
 
@@ -35,8 +40,8 @@ struct Space {
   bool operator==(const Space&) const = default;
 };
 
-/// A loop nest before it is scheduled: what it computes, with real extents and strides, and no order of loops.
-/// Equal instructions are made once. Methods return the number of an instruction.
+/// A loop nest before it is scheduled: what it computes, with real extents and strides, and no order of
+/// loops. Equal instructions are made once. Methods return the number of an instruction.
 class Nest {
  public:
   explicit Nest(Space space) : space(std::move(space)) {}

@@ -39,7 +39,8 @@ runtime::View PlanBuilder::find(mlir::Value value) {
   if (auto op = value.getDefiningOp<ir::ViewOp>()) {
     view.layout = op.index_map().apply(view.layout);
   } else {
-    const std::optional<Strides> strides = reshaped_strides(view.type.shape, view.layout.strides, ir::shape_of(value));
+    const std::optional<Strides> strides =
+        reshaped_strides(view.type.shape, view.layout.strides, ir::shape_of(value));
     if (!strides) throw InternalError("a reshape needs a copy");
     view.layout.strides = *strides;
   }

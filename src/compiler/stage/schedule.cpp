@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace tempe::compiler {
 namespace {
@@ -28,7 +29,9 @@ struct Loop {
   }
 };
 
-int power_of_two_below(int64_t n) { return static_cast<int>(std::bit_floor<uint64_t>(std::max<int64_t>(n, 1))); }
+int power_of_two_below(int64_t n) {
+  return static_cast<int>(std::bit_floor<uint64_t>(std::max<int64_t>(n, 1)));
+}
 
 /// As many lanes as fill a register with the widest type that is loaded or stored at each point.
 int native_lanes(const Nest& nest, const Target& target) {
@@ -36,14 +39,17 @@ int native_lanes(const Nest& nest, const Target& target) {
   int64_t computed = 1;
   for (const Instruction& instruction : nest.instructions) {
     computed = std::max(computed, size_of(instruction.type));
-    if (instruction.kind == Kind::Reduce) in_memory = std::max(in_memory, size_of(nest.type_of(instruction.operands[0])));
+    if (instruction.kind == Kind::Reduce)
+      in_memory = std::max(in_memory, size_of(nest.type_of(instruction.operands[0])));
   }
   for (const Storage& access : nest.accesses) {
     bool moves = false;
     for (const int loop : all_axes(nest.space.extents.size())) {
-      moves |= access.layout.strides[loop] != 0 && (nest.reduced == 0 || (nest.reduced & loop_bit(loop)) != 0);
+      moves |=
+          access.layout.strides[loop] != 0 && (nest.reduced == 0 || (nest.reduced & loop_bit(loop)) != 0);
     }
-    if (moves && access.space != runtime::Address::Space::Number) in_memory = std::max(in_memory, size_of(access.type));
+    if (moves && access.space != runtime::Address::Space::Number)
+      in_memory = std::max(in_memory, size_of(access.type));
   }
   return static_cast<int>(target.vector_bytes / std::max(in_memory, computed / 2));
 }
@@ -54,7 +60,8 @@ class Scheduler {
       : nest_(nest), target_(target), lanes_(native_lanes(nest, target)) {
     for (const int loop : all_axes(nest.space.extents.size())) add_loop(loop, tile);
     for (const Instruction& instruction : nest.instructions) {
-      cost_ += instruction.kind == Kind::Map || instruction.kind == Kind::Reduce ? info(instruction.op).cost : 1;
+      cost_ +=
+          instruction.kind == Kind::Map || instruction.kind == Kind::Reduce ? info(instruction.op).cost : 1;
       if (instruction.kind == Kind::Reduce) {
         accumulators_ += static_cast<int>(ceil_div(size_of(instruction.type) * lanes_, target.vector_bytes));
       }
@@ -111,14 +118,17 @@ class Scheduler {
   double vector_cost(const Loop& loop) const {
     double points = 1;
     double reduced_points = 1;
-    for (const Loop& other : loops_) (other.reduces ? reduced_points : points) *= static_cast<double>(other.extent);
+    for (const Loop& other : loops_)
+      (other.reduces ? reduced_points : points) *= static_cast<double>(other.extent);
     const double used = static_cast<double>(loop.extent) / static_cast<double>(ceil_div(loop.extent, lanes_));
     double cost = cost_ / used;
     for (size_t a = 0; a < nest_.accesses.size(); ++a) {
       const int64_t stride = loop.strides[a];
       if (stride == 0 || stride == 1 || nest_.accesses[a].space == runtime::Address::Space::Number) continue;
-      const bool stored = std::ranges::any_of(nest_.stores, [&](const Store& s) { return std::cmp_equal(s.access, a); });
-      const bool inside = std::ranges::any_of(loops_, [&](const Loop& l) { return l.reduces && l.strides[a] != 0; });
+      const bool stored =
+          std::ranges::any_of(nest_.stores, [&](const Store& s) { return std::cmp_equal(s.access, a); });
+      const bool inside =
+          std::ranges::any_of(loops_, [&](const Loop& l) { return l.reduces && l.strides[a] != 0; });
       const double shuffled = static_cast<double>(std::abs(stride)) * 2 / used;
       const double each = stored ? 6 : (stride >= -1 && stride <= 4 ? shuffled : 4);
       cost += inside ? each : each / reduced_points;
@@ -135,9 +145,8 @@ class Scheduler {
   }
 
   void order_loops() {
-    const auto best = std::ranges::min_element(loops_, {}, [&](const Loop& loop) {
-      return std::pair(vector_cost(loop), loop.reach());
-    });
+    const auto best = std::ranges::min_element(
+        loops_, {}, [&](const Loop& loop) { return std::pair(vector_cost(loop), loop.reach()); });
     triangle_ = nest_.symmetric && loops_.size() == 3 && best == loops_.begin() + 1;
     const Loop chosen = *best;
     loops_.erase(best);
@@ -156,14 +165,17 @@ class Scheduler {
 
   static bool is_small(const Loop& loop) { return loop.dimension < 0 && loop.extent <= kSmall; }
 
-  int vectors() const { return static_cast<int>(std::min<int64_t>(ceil_div(loops_[vector_].extent, lanes_), 1024)); }
+  int vectors() const {
+    return static_cast<int>(std::min<int64_t>(ceil_div(loops_[vector_].extent, lanes_), 1024));
+  }
 
   /// Copies of the body that keep the code small.
   int affordable(int budget, int most) const { return std::clamp(budget / cost_, 1, most); }
 
   void unroll_map() {
     Loop& inner = loops_[vector_];
-    inner.unroll = inner.constant && vectors() <= affordable(128, 16) ? vectors() : (cost_ < 16 || cost_ > 600 ? 1 : 2);
+    inner.unroll =
+        inner.constant && vectors() <= affordable(128, 16) ? vectors() : (cost_ < 16 || cost_ > 600 ? 1 : 2);
   }
 
   /// Each lane has its own result, which stays in a register while the reducing loops run.
@@ -181,7 +193,8 @@ class Scheduler {
                                     : power_of_two_below(std::min(most, 8));
     }
     // Too few accumulators to hide the latency of adding to them.
-    if (loops_.back().reduces && rows == nullptr && inner.unroll <= 2) loops_.back().unroll = affordable(32, 4);
+    if (loops_.back().reduces && rows == nullptr && inner.unroll <= 2)
+      loops_.back().unroll = affordable(32, 4);
   }
 
   /// The lanes of an accumulator are folded into one result at the end. Several rows share that work.
@@ -196,8 +209,9 @@ class Scheduler {
       rows->unroll = power_of_two_below(affordable(64, 4));
       return;
     }
-    inner.unroll = inner.constant && vectors() <= affordable(64, 16) ? vectors()
-                                                                     : power_of_two_below(std::min(vectors(), affordable(128, 4)));
+    inner.unroll = inner.constant && vectors() <= affordable(64, 16)
+                       ? vectors()
+                       : power_of_two_below(std::min(vectors(), affordable(128, 4)));
     if (rows == nullptr || (vectors() > 16 && !shares_loads(*rows, inner))) return;
     room = static_cast<int>(std::min<int64_t>({room, lanes_, rows->extent}));
     rows->unroll = power_of_two_below(affordable(256 / inner.unroll, room));
@@ -206,7 +220,8 @@ class Scheduler {
   Scheduled finish() const {
     Scheduled result{.space = {.windows = nest_.space.windows}, .accesses = nest_.accesses};
     KernelBody& body = result.body;
-    body = {.instructions = nest_.instructions, .stores = nest_.stores, .vector_loop = vector_, .lanes = lanes_};
+    body = {
+        .instructions = nest_.instructions, .stores = nest_.stores, .vector_loop = vector_, .lanes = lanes_};
     body.upper_triangle = triangle_;
     body.accesses.resize(nest_.accesses.size());
     for (Storage& access : result.accesses) access.layout.strides.clear();
@@ -220,11 +235,13 @@ class Scheduler {
         result.space.windows[loop.dimension].loop = l;
         result.space.windows[loop.dimension].scale = loop.scale;
       }
-      const int64_t constant_up_to = l == vector_ ? 4 : (loops_[vector_].constant || loop.unroll > 1 ? kSmall : 1);
+      const int64_t constant_up_to =
+          l == vector_ ? 4 : (loops_[vector_].constant || loop.unroll > 1 ? kSmall : 1);
       for (size_t a = 0; a < loop.strides.size(); ++a) {
         const int64_t stride = loop.strides[a];
         result.accesses[a].layout.strides.push_back(stride);
-        body.accesses[a].strides.push_back(stride >= -1 && stride <= constant_up_to ? stride : KernelBody::kDynamic);
+        body.accesses[a].strides.push_back(stride >= -1 && stride <= constant_up_to ? stride
+                                                                                    : KernelBody::kDynamic);
       }
     }
     return result;
@@ -249,7 +266,8 @@ Scheduled schedule(const Nest& nest, const Shape& tile, const Target& target) {
 
 KernelBody compact_kernel(const Nest& nest, int vector_loop, const Target& target) {
   int64_t widest = 1;
-  for (const Instruction& instruction : nest.instructions) widest = std::max(widest, size_of(instruction.type));
+  for (const Instruction& instruction : nest.instructions)
+    widest = std::max(widest, size_of(instruction.type));
   KernelBody body{.instructions = nest.instructions,
                   .stores = nest.stores,
                   .vector_loop = vector_loop,
@@ -260,7 +278,8 @@ KernelBody compact_kernel(const Nest& nest, int vector_loop, const Target& targe
   }
   for (const Storage& access : nest.accesses) {
     Strides& strides = body.accesses.emplace_back(access.layout.strides).strides;
-    std::ranges::replace_if(strides, [](int64_t stride) { return stride != 0 && stride != 1; }, KernelBody::kDynamic);
+    std::ranges::replace_if(
+        strides, [](int64_t stride) { return stride != 0 && stride != 1; }, KernelBody::kDynamic);
   }
   return body;
 }

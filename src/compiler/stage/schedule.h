@@ -13,15 +13,16 @@ struct Scheduled {
   std::vector<Storage> accesses;  ///< With strides for the body's loops.
 };
 
-/// Decides how a nest runs on one tile. It merges loops that are evenly spaced together, picks the loop whose vectors
-/// cost least, and unrolls others until the accumulators fill the registers. A matrix product comes out as the usual
-/// register-tiled micro-kernel, and a sum of short rows as one that folds several rows at once, by the same rules.
+/// Decides how a nest runs on one tile. It merges loops that are evenly spaced together, picks the loop whose
+/// vectors cost least, and unrolls others until the accumulators fill the registers. A matrix product comes
+/// out as the usual register-tiled micro-kernel, and a sum of short rows as one that folds several rows at
+/// once, by the same rules.
 ///
 /// Only small inner extents and strides become constants, so one kernel serves arrays of any length.
 Scheduled schedule(const Nest& nest, const Shape& tile, const Target& target);
 
-/// The least code that runs the nest as it stands: parallel loops must come first. No extent is a constant, and only
-/// the strides 0 and 1 are.
+/// The least code that runs the nest as it stands: parallel loops must come first. No extent is a constant,
+/// and only the strides 0 and 1 are.
 KernelBody compact_kernel(const Nest& nest, int vector_loop, const Target& target);
 
 }  // namespace tempe::compiler

@@ -58,13 +58,14 @@ class Stager {
       if (is_elementwise(&op)) {
         const Storage storage = result_storage(&op, placement);
         const Kept kept{storage, write(op.getResult(0), storage, placement, true)};
-        members_[op.getResult(0).getImpl()] = kept;
+        members_[op.getResult(0).getAsOpaquePointer()] = kept;
       } else {
         stage_reduction(&op, placement);
       }
     }
-    lower_stages(std::move(program_), plan_.target, [&](KernelBody body) { return plan_.add_kernel(std::move(body)); },
-                 pipeline_);
+    lower_stages(
+        std::move(program_), plan_.target, [&](KernelBody body) { return plan_.add_kernel(std::move(body)); },
+        pipeline_);
     return std::move(pipeline_);
   }
 
@@ -84,7 +85,8 @@ class Stager {
 
   // Places.
 
-  Frame frame_of(const Shape& extents, const Placement& placement, LoopSet reduced = 0, bool squeeze = true) const {
+  Frame frame_of(const Shape& extents, const Placement& placement, LoopSet reduced = 0,
+                 bool squeeze = true) const {
     Frame frame;
     Axes loops;
     for (const int axis : all_axes(extents.size())) {
@@ -95,8 +97,10 @@ class Stager {
     }
     frame.point = IndexMap::of_loops(frame.space.extents, loops);
     for (const auto& [d, along] : llvm::enumerate(placement)) {
-      frame.space.windows.push_back(along.axis < 0 ? runtime::Window{0, pipeline_.extents[d]}
-                                                   : runtime::Window{along.shift, along.shift + extents[along.axis], loops[along.axis]});
+      frame.space.windows.push_back(
+          along.axis < 0
+              ? runtime::Window{0, pipeline_.extents[d]}
+              : runtime::Window{along.shift, along.shift + extents[along.axis], loops[along.axis]});
     }
     return frame;
   }
@@ -106,7 +110,8 @@ class Stager {
     Placement placement;
     for (const runtime::Window& window : space.windows) {
       const int axis = window.loop < 0 ? -1 : map.axis_of(window.loop);
-      if (axis < 0 && window.loop >= 0 && (map.used_loops() & loop_bit(window.loop)) != 0) return std::nullopt;
+      if (axis < 0 && window.loop >= 0 && (map.used_loops() & loop_bit(window.loop)) != 0)
+        return std::nullopt;
       placement.push_back({axis, axis < 0 ? 0 : window.begin});
     }
     return placement;
@@ -117,7 +122,8 @@ class Stager {
       if (along.axis >= 0) shape[along.axis] = pipeline_.tile[d];
     }
     const int64_t line = 64 / size_of(type);
-    if (aligned_rows && shape.size() > 1 && shape.back() > 2 * line) shape.back() = round_up(shape.back(), line);
+    if (aligned_rows && shape.size() > 1 && shape.back() > 2 * line)
+      shape.back() = round_up(shape.back(), line);
     Storage storage{.space = Address::Space::Scratch,
                     .id = static_cast<int>(program_.scratch_bytes.size()),
                     .type = type,
@@ -146,12 +152,12 @@ class Stager {
   /// Where a value that is not computed on the spot lies, or null.
   const Kept* find_kept(const Read& read, const Space& space) {
     if (!is_inlined(read.value)) {
-      const auto [entry, is_outside] = members_.try_emplace(read.value.getImpl());
+      const auto [entry, is_outside] = members_.try_emplace(read.value.getAsOpaquePointer());
       if (is_outside) entry->second.storage = slot_storage(plan_.find(read.value));
       return &entry->second;
     }
     const std::optional<Placement> placement = placement_of(read.map, space);
-    const auto kept = placement ? kept_.find({read.value.getImpl(), *placement}) : kept_.end();
+    const auto kept = placement ? kept_.find({read.value.getAsOpaquePointer(), *placement}) : kept_.end();
     return kept == kept_.end() ? nullptr : &kept->second;
   }
 
@@ -162,9 +168,10 @@ class Stager {
     if (const Kept* kept = find_kept(read, space)) return *kept;
     const std::optional<Placement> placement = placement_of(read.map, space);
     if (!placement) throw InternalError("a sliced value has no place in the tile");
-    const Storage storage = scratch(ir::type_of(read.value), ir::shape_of(read.value), *placement, aligned_rows);
+    const Storage storage =
+        scratch(ir::type_of(read.value), ir::shape_of(read.value), *placement, aligned_rows);
     const Kept kept{storage, write(read.value, storage, *placement, true)};
-    return kept_[{read.value.getImpl(), *placement}] = kept;
+    return kept_[{read.value.getAsOpaquePointer(), *placement}] = kept;
   }
 
   /// Stages what the reads need in memory. Returns the first stage that could evaluate them.
@@ -175,7 +182,8 @@ class Stager {
       const Read read = pending.back();
       pending.pop_back();
       if (!seen.insert(read).second) continue;
-      const Kept* kept = read.value.getDefiningOp<ir::ConcatOp>() ? &keep(read, space, false) : find_kept(read, space);
+      const Kept* kept =
+          read.value.getDefiningOp<ir::ConcatOp>() ? &keep(read, space, false) : find_kept(read, space);
       if (kept == nullptr) {
         llvm::append_range(pending, operand_reads(read.value.getDefiningOp(), read.map));
       } else if (const int writer = kept->last_writer; writer >= 0) {
@@ -193,7 +201,9 @@ class Stager {
     for (; stage < count; ++stage) {
       const Nest& other = nest(stage);
       const bool same_folds = other.reduced == 0 || frame.reduced == 0 || other.reduced == frame.reduced;
-      if (!closed_.contains(stage) && other.space == frame.space && same_folds && other.instructions.size() < kLargeNest) break;
+      if (!closed_.contains(stage) && other.space == frame.space && same_folds &&
+          other.instructions.size() < kLargeNest)
+        break;
     }
     if (stage >= count) {
       stage = count;
@@ -204,8 +214,8 @@ class Stager {
     return stage;
   }
 
-  /// Stages the writing of an element-wise value, and returns the last stage that does. With `own`, the value's
-  /// operation is evaluated even though others will find the value in memory.
+  /// Stages the writing of an element-wise value, and returns the last stage that does. With `own`, the
+  /// value's operation is evaluated even though others will find the value in memory.
   int write(Value value, const Storage& to, const Placement& placement, bool own) {
     auto concat = value.getDefiningOp<ir::ConcatOp>();
     if (concat && (own || is_inlined(value))) {
@@ -223,7 +233,9 @@ class Stager {
     }
     const Frame frame = frame_of(ir::shape_of(value), placement);
     const Read read{value, frame.point};
-    const int stage = open(frame, prepare(own ? operand_reads(value.getDefiningOp(), frame.point) : std::vector{read}, frame.space));
+    const int stage = open(
+        frame,
+        prepare(own ? operand_reads(value.getDefiningOp(), frame.point) : std::vector{read}, frame.space));
     if (own && !values_[stage].contains(read)) values_[stage].emplace(read, compute(stage, read));
     nest(stage).store(to.at(frame.point), emit(stage, read));
     return stage;
@@ -249,15 +261,17 @@ class Stager {
     for (const auto& [earlier, map] : computed_[read.value]) {
       Nest& source = nest(earlier);
       const int instruction = values_[earlier].at({read.value, map});
-      const bool once_each = map.is_plain(source.space.extents, shape) && map.used_loops() == proper_loops(source.space.extents);
-      const bool every_tile = llvm::none_of(source.space.windows, [](const runtime::Window& w) { return w.loop < 0; });
+      const bool once_each =
+          map.is_plain(source.space.extents, shape) && map.used_loops() == proper_loops(source.space.extents);
+      const bool every_tile =
+          llvm::none_of(source.space.windows, [](const runtime::Window& w) { return w.loop < 0; });
       if (earlier >= stage || !once_each || !every_tile || source.cost_of(instruction) < kWorthKeeping ||
           placement_of(map, source.space) != placement) {
         continue;
       }
       const Storage storage = scratch(ir::type_of(read.value), shape, *placement);
       source.store(storage.at(map), instruction);
-      return &(kept_[{read.value.getImpl(), *placement}] = {storage, earlier});
+      return &(kept_[{read.value.getAsOpaquePointer(), *placement}] = {storage, earlier});
     }
     return nullptr;
   }
@@ -272,7 +286,8 @@ class Stager {
     if (auto gather = mlir::dyn_cast<ir::GatherOp>(op)) return compute_gather(n, gather, read.map, in);
     const ScalarOp function = mlir::cast<ir::MapOp>(op).scalar_op();
     in.resize(3, -1);
-    return function == ScalarOp::Cast ? n.cast(in[0], ir::type_of(read.value)) : n.map(function, in[0], in[1], in[2]);
+    return function == ScalarOp::Cast ? n.cast(in[0], ir::type_of(read.value))
+                                      : n.map(function, in[0], in[1], in[2]);
   }
 
   int compute_gather(Nest& n, ir::GatherOp gather, const IndexMap& point, const std::vector<int>& indices) {
@@ -280,7 +295,8 @@ class Stager {
     Strides& strides = source.layout.strides;
     int distance = -1;
     for (const auto& [axis, index] : llvm::enumerate(indices)) {
-      const Layout stride{strides[axis], Strides(point.loops())};  // An argument, so that it is not compiled in.
+      const Layout stride{strides[axis],
+                          Strides(point.loops())};  // An argument, so that it is not compiled in.
       const int term = strides[axis] == 1 ? index : n.map(ScalarOp::Mul, index, n.index(stride));
       distance = distance < 0 ? term : n.map(ScalarOp::Add, distance, term);
     }
@@ -298,10 +314,10 @@ class Stager {
     const bool spans_tiles = llvm::any_of(placement, [](const Along& along) { return along.axis < 0; });
     auto reduce = mlir::dyn_cast<ir::ReduceOp>(op);
     const Reduction kind = reduce ? reduce.reduction() : Reduction::Sum;
-    const DType type = ir::type_of(finds_position(kind) ? reduce.getSource() : op->getResult(0));
+    const DType type = ir::type_of(finds_position(kind) ? op->getOperand(0) : Value(op->getResult(0)));
 
-    std::vector<Storage> state = spans_tiles ? add_accumulator(op, kind, type, placement)
-                                             : std::vector{result_storage(op, placement)};
+    std::vector<Storage> state =
+        spans_tiles ? add_accumulator(op, kind, type, placement) : std::vector{result_storage(op, placement)};
     const Storage result = state[0];
     for (Storage& field : state) field = field.at(to_result);
 
@@ -310,7 +326,8 @@ class Stager {
     if (uses_blas(op)) {
       stage = stage_blas(mlir::cast<ir::ContractOp>(op), frame, state[0], spans_tiles && is_gram_product(op));
     } else {
-      stage = reduce ? stage_fold(reduce, frame, type, scratch(type, ir::shape_of(reduce), placement).at(to_result), fields)
+      stage = reduce ? stage_fold(reduce, frame, type,
+                                  scratch(type, ir::shape_of(reduce), placement).at(to_result), fields)
                      : stage_product(mlir::cast<ir::ContractOp>(op), frame, fields);
       nest(stage).symmetric = spans_tiles && is_gram_product(op);
       if (spans_tiles) {
@@ -319,12 +336,14 @@ class Stager {
         nest(stage).store(state[0], fields[0], true);
       }
     }
-    members_[op->getResult(0).getImpl()] = {result, stage};
+    members_[op->getResult(0).getAsOpaquePointer()] = {result, stage};
   }
 
-  /// Folds one tile into the `fields` of a state. Variances and positions take two nests: the first leaves the sum or
-  /// the extreme value in `first_pass`, and the second compares each element with it while the tile is in the cache.
-  int stage_fold(ir::ReduceOp reduce, const Frame& frame, DType type, const Storage& first_pass, std::vector<int>& fields) {
+  /// Folds one tile into the `fields` of a state. Variances and positions take two nests: the first leaves
+  /// the sum or the extreme value in `first_pass`, and the second compares each element with it while the
+  /// tile is in the cache.
+  int stage_fold(ir::ReduceOp reduce, const Frame& frame, DType type, const Storage& first_pass,
+                 std::vector<int>& fields) {
     using enum ScalarOp;
     const Reduction kind = reduce.reduction();
     const Read source{reduce.getSource(), frame.point};
@@ -351,10 +370,13 @@ class Stager {
     Layout position{.strides = Strides(frame.space.extents.size())};
     int64_t stride = 1;
     for (const int loop : llvm::reverse(all_axes(position.strides.size()))) {
-      if ((frame.reduced & loop_bit(loop)) != 0) position.strides[loop] = std::exchange(stride, stride * frame.space.extents[loop]);
+      if ((frame.reduced & loop_bit(loop)) != 0)
+        position.strides[loop] = std::exchange(stride, stride * frame.space.extents[loop]);
     }
-    const int found = is_float(type) ? n.map(Or, n.map(Eq, x, folded), n.map(Ne, x, x)) : n.map(Eq, x, folded);
-    const int candidate = n.map(Select, found, n.index(position), n.constant(std::numeric_limits<int64_t>::max()));
+    const int found =
+        is_float(type) ? n.map(Or, n.map(Eq, x, folded), n.map(Ne, x, x)) : n.map(Eq, x, folded);
+    const int candidate =
+        n.map(Select, found, n.index(position), n.constant(std::numeric_limits<int64_t>::max()));
     fields = {n.reduce(Min, candidate, DType::I64), folded};
     return stage;
   }
@@ -398,7 +420,8 @@ class Stager {
   }
 
   /// The fields of a reduction that spans tiles, in the running block's copy.
-  std::vector<Storage> add_accumulator(Operation* op, Reduction kind, DType type, const Placement& placement) {
+  std::vector<Storage> add_accumulator(Operation* op, Reduction kind, DType type,
+                                       const Placement& placement) {
     constexpr int64_t kApart = 128;  // Bytes between copies, so that threads share no cache line.
     const runtime::View result = plan_.store(yielded_as(op));
     runtime::Accumulator accumulator{.result = result.slot, .elements = element_count(result.type.shape)};
@@ -413,7 +436,9 @@ class Stager {
 
     std::vector<Storage> state;
     for (const Scalar& initial : empty_state(kind, type)) {
-      const int slot = alone && state.empty() ? result.slot : plan_.add_slot({initial.type(), {accumulator.copies, accumulator.pitch}});
+      const int slot = alone && state.empty()
+                           ? result.slot
+                           : plan_.add_slot({initial.type(), {accumulator.copies, accumulator.pitch}});
       accumulator.fields.push_back({slot, initial});
       state.push_back({.space = Address::Space::Partial,
                        .id = static_cast<int>(pipeline_.accumulators.size()),
@@ -429,15 +454,17 @@ class Stager {
   PlanBuilder& plan_;
   runtime::Pipeline pipeline_;
   TileProgram program_;
-  std::set<int> closed_;                     ///< Stages that take no other nest.
-  std::deque<std::map<Read, int>> values_;   ///< For each stage, the instruction of each read.
-  std::map<void*, Kept> members_;  ///< Members, and values from outside the pipeline.
+  std::set<int> closed_;                              ///< Stages that take no other nest.
+  std::deque<std::map<Read, int>> values_;            ///< For each stage, the instruction of each read.
+  std::map<void*, Kept> members_;                     ///< Members, and values from outside the pipeline.
   std::map<std::pair<void*, Placement>, Kept> kept_;  ///< Inlined values.
   llvm::DenseMap<Value, std::vector<std::pair<int, IndexMap>>> computed_;
 };
 
 }  // namespace
 
-runtime::Pipeline stage_pipeline(ir::PipelineOp pipeline, PlanBuilder& plan) { return Stager(pipeline, plan).run(); }
+runtime::Pipeline stage_pipeline(ir::PipelineOp pipeline, PlanBuilder& plan) {
+  return Stager(pipeline, plan).run();
+}
 
 }  // namespace tempe::compiler

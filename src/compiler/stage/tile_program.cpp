@@ -58,7 +58,8 @@ std::vector<int64_t> place_scratch(const TileProgram& program, int64_t& total) {
 
 Address address_of(const Storage& access, const Space& space, const std::vector<int64_t>& scratch_offsets) {
   const int64_t unit = access.space == Address::Space::Number ? 1 : size_of(access.type);
-  Address address{.space = access.space, .id = access.id, .field = access.field, .offset = access.layout.offset * unit};
+  Address address{
+      .space = access.space, .id = access.id, .field = access.field, .offset = access.layout.offset * unit};
   if (is_scratch(access)) address.offset += scratch_offsets[access.id];
   for (size_t d = 0; d < space.windows.size(); ++d) {
     const runtime::Window& window = space.windows[d];
@@ -90,7 +91,8 @@ void lower_stages(TileProgram program, const Target& target, const std::function
     stage.arguments = scheduled.space.extents;
     stage.arguments.resize(stage.loops + scheduled.accesses.size());
     for (const Storage& access : scheduled.accesses) {
-      stage.arguments.insert(stage.arguments.end(), access.layout.strides.begin(), access.layout.strides.end());
+      stage.arguments.insert(stage.arguments.end(), access.layout.strides.begin(),
+                             access.layout.strides.end());
       stage.addresses.push_back(address_of(access, scheduled.space, scratch_offsets));
     }
   }

@@ -21,8 +21,9 @@ struct TileProgram {
   std::vector<int64_t> scratch_bytes;  ///< By the id in a `Storage`.
 };
 
-/// Fills in the stages of `pipeline`, whose tiles are chosen. Drops what nothing reads, schedules each nest, and lets
-/// scratch buffers whose lives do not overlap share memory, so that a tile's work stays in the cache.
+/// Fills in the stages of `pipeline`, whose tiles are chosen. Drops what nothing reads, schedules each nest,
+/// and lets scratch buffers whose lives do not overlap share memory, so that a tile's work stays in the
+/// cache.
 void lower_stages(TileProgram program, const Target& target, const std::function<int(KernelBody)>& add_kernel,
                   runtime::Pipeline& pipeline);
 
