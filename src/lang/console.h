@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+/// A program's standard output, which is buffered, and standard error. A failed write is an error.
+namespace tempe::lang::console {
+
+void write_output(std::string_view text);
+void flush_output();
+
+/// Flushes the output first, so that the two keep their order in one file.
+void write_error(std::string_view text);
+
+}  // namespace tempe::lang::console

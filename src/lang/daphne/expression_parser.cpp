@@ -1,0 +1,273 @@
+#include "lang/daphne/expression_parser.h"
+
+#include <fmt/ranges.h>
+
+#include <array>
+#include <ranges>
+
+namespace tempe::lang::daphne {
+namespace {
+
+struct Operator {
+  std::string_view symbol;
+  int precedence;
+};
+
+constexpr auto kOperators = std::to_array<Operator>({
+    {"||", 1}, {"|", 1}, {"&&", 2}, {"&", 2}, {"==", 3}, {"!=", 3}, {"<", 3}, {"<=", 3}, {">", 3},
+    {">=", 3}, {"+", 4}, {"-", 4},  {"*", 5}, {"/", 5},  {"%", 6},  {"^", 7}, {"@", 8},
+});
+
+/// 0 for a token that is no binary operator.
+int precedence(const Token& token) {
+  const auto* found = std::ranges::find_if(kOperators, [&](const Operator& op) { return token.is(op.symbol); });
+  return found != kOperators.end() ? found->precedence : 0;
+}
+
+/// A braced list would copy the trees.
+template <class... Exprs>
+std::vector<Expr> list(Exprs... expressions) {
+  std::vector<Expr> result;
+  (result.push_back(std::move(expressions)), ...);
+  return result;
+}
+
+}  // namespace
+
+Expr make_call(std::string name, std::vector<Expr> operands, Location location) {
+  int height = 0;
+  for (const Expr& operand : operands) height = std::max(height, operand.height + 1);
+  if (height > kMaxHeight) {
+    throw Error(ErrorKind::Limit, fmt::format("this expression chains more than {} operations", kMaxHeight),
+                "split it into several statements", location);
+  }
+  return {.kind = Expr::Kind::Call,
+          .location = std::move(location),
+          .name = std::move(name),
+          .operands = std::move(operands),
+          .height = height};
+}
+
+void unsupported(const Location& location, std::string_view what) {
+  fail_at(location, ErrorKind::Syntax, "{} are not supported", what);
+}
+
+Expr ExpressionParser::expression() {
+  return tokens_.nested([&] {
+    const Token& first = tokens_.peek();
+    Expr result = binary(1);
+    while (tokens_.peek().is("?")) {
+      const Token& mark = tokens_.next();
+      std::vector<Expr> operands = list(std::move(result), expression());
+      tokens_.require(":");
+      operands.push_back(binary(1));
+      result = make_call("?:", std::move(operands), tokens_.span(first, mark));
+    }
+    return result;
+  });
+}
+
+Expr ExpressionParser::binary(int lowest) {
+  const Token& first = tokens_.peek();
+  Expr result = unary();
+  while (precedence(tokens_.peek()) >= lowest) {
+    const Token& op = tokens_.next();
+    kernel_hint();
+    std::vector<Expr> operands = list(std::move(result), binary(precedence(op) + 1));
+    result = make_call(std::string(op.text), std::move(operands), tokens_.span(first, op));
+  }
+  return result;
+}
+
+Expr ExpressionParser::unary() {
+  std::vector<const Token*> minuses;
+  while (tokens_.peek().is("-") || tokens_.peek().is("+")) {
+    if (const Token& sign = tokens_.next(); sign.is("-")) minuses.push_back(&sign);
+  }
+  Expr result = indexed();
+  for (const Token* minus : std::views::reverse(minuses)) {
+    result = make_call("unary -", list(std::move(result)), tokens_.span(*minus));
+  }
+  return result;
+}
+
+Expr ExpressionParser::indexed() {
+  const Token& first = tokens_.peek();
+  Expr result = primary();
+  while (tokens_.peek().is("[")) {
+    const Token& bracket = tokens_.peek();
+    std::vector<Expr> operands = list(std::move(result));
+    // In `X[[1, 2], ]` the inner bracket opens a literal, and closes early.
+    const bool is_filter = tokens_.closer(1) != 0 && tokens_.closer(1) + 1 == tokens_.closer(0);
+    if (is_filter) {
+      tokens_.require("[");
+      tokens_.require("[");
+      operands.push_back(optional_before(","));
+      tokens_.require(",");
+      operands.push_back(optional_before("]"));
+      tokens_.require("]");
+      tokens_.require("]");
+    } else {
+      indices(operands);
+    }
+    result = make_call(is_filter ? "[[]]" : "[]", std::move(operands), tokens_.span(first, bracket));
+  }
+  return result;
+}
+
+void ExpressionParser::indices(std::vector<Expr>& operands) {
+  const Token& bracket = tokens_.next();
+  for (const std::string_view end : {",", "]"}) {
+    const size_t position = operands.size();
+    operands.resize(position + 3);
+    if (!tokens_.peek().is(":") && !tokens_.peek().is("]")) operands[position] = optional_before(end);
+    if (tokens_.take(":")) {
+      std::swap(operands[position], operands[position + 1]);
+      operands[position + 2] = optional_before(end);
+    }
+    if (end == "," && tokens_.take("]")) {
+      throw Error(ErrorKind::Syntax, "an index needs a comma between rows and columns",
+                  "X[i, ] is a row, and X[, j] a column", tokens_.span(bracket));
+    }
+    tokens_.require(end);
+  }
+}
+
+Expr ExpressionParser::optional_before(std::string_view end) {
+  return tokens_.peek().is(end) ? Expr() : expression();
+}
+
+Expr ExpressionParser::primary() {
+  const Token& first = tokens_.peek();
+  if (first.kind == Token::Kind::Literal) {
+    return {.location = tokens_.location(tokens_.next()), .constant = first.literal};
+  }
+  if (first.kind == Token::Kind::Name) return name_or_call();
+  if (first.is("$")) return script_argument();
+  if (first.is("as")) return cast();
+  if (first.is("[")) return matrix_literal();
+  if (first.is("{")) {
+    frame_literal();
+    unsupported(tokens_.span(first), "frames");
+  }
+  if (!tokens_.take("(")) tokens_.expected("an expression");
+  Expr result = expression();
+  tokens_.require(")");
+  return result;
+}
+
+Expr ExpressionParser::script_argument() {
+  const Token& first = tokens_.next();
+  const std::string name(tokens_.require_name("the name of a script argument").text);
+  const Location location = tokens_.span(first);
+  const std::optional<Value> value = arguments_.use(name);
+  if (tokens_.take("??")) {
+    Expr fallback = tokens_.nested([&] { return unary(); });
+    if (!value) return fallback;
+  }
+  if (!value) {
+    throw Error(ErrorKind::Name, fmt::format("the script argument `{}` was not given", name),
+                fmt::format("add {0}=VALUE to the command, or give it a default: ${0} ?? VALUE", name), location);
+  }
+  return {.location = location, .constant = *value};
+}
+
+std::string ExpressionParser::name(std::string_view what) {
+  std::string result(tokens_.require_name(what).text);
+  while (tokens_.take(".")) (result += '.') += tokens_.require_name("a name after `.`").text;
+  return result;
+}
+
+Expr ExpressionParser::name_or_call() {
+  const Token& first = tokens_.peek();
+  std::string named = name("a name");
+  kernel_hint();
+  if (!tokens_.take("(")) {
+    return {.kind = Expr::Kind::Variable, .location = tokens_.span(first), .name = std::move(named)};
+  }
+  std::vector<Expr> operands;
+  std::vector<std::string> keywords;
+  while (!tokens_.peek().is(")")) {
+    if (tokens_.peek().kind == Token::Kind::Name && tokens_.peek(1).is("=")) {
+      keywords.emplace_back(tokens_.next().text);
+      tokens_.next();
+    } else if (!keywords.empty()) {
+      tokens_.expected("`name=`, since an earlier argument has one");
+    }
+    operands.push_back(expression());
+    if (!tokens_.take(",")) break;
+  }
+  tokens_.require(")");
+  Expr call = make_call(std::move(named), std::move(operands), tokens_.span(first));
+  call.keywords = std::move(keywords);
+  return call;
+}
+
+void ExpressionParser::kernel_hint() {
+  const Token& first = tokens_.peek();
+  if (!tokens_.take("::")) return;
+  tokens_.require_name("the name of a kernel");
+  unsupported(tokens_.span(first), "kernel hints");
+}
+
+TypeName ExpressionParser::type() {
+  const auto word = [&](std::span<const std::string> allowed) {
+    const Token& token = tokens_.require_name("a type");
+    if (token.text == "frame") unsupported(tokens_.location(token), "frames");
+    if (std::ranges::count(allowed, token.text) == 0) {
+      throw Error(ErrorKind::Syntax, fmt::format("unknown type `{:.40}`", token.text),
+                  fmt::format("the types are {}", fmt::join(allowed, ", ")), tokens_.location(token));
+    }
+    return std::string(token.text);
+  };
+  std::vector<std::string> words = value_type_names();
+  words.insert(words.end(), {"scalar", "matrix"});
+  const std::string first = word(words);
+  if (first != "scalar" && first != "matrix") return {.value = first};
+  if (!tokens_.take("<")) return {.data = first};
+  const TypeName result{first, word(value_type_names())};
+  tokens_.require(">");
+  return result;
+}
+
+Expr ExpressionParser::cast() {
+  const Token& first = tokens_.next();
+  tokens_.require(".");
+  const TypeName target = type();
+  tokens_.require("(");
+  std::vector<Expr> operands = list(expression());
+  tokens_.require(")");
+  return make_call("as." + target.text(), std::move(operands), tokens_.span(first));
+}
+
+Expr ExpressionParser::matrix_literal() {
+  const Token& first = tokens_.next();
+  if (tokens_.take("]")) {
+    throw Error(ErrorKind::Syntax, "a matrix literal cannot be empty", "fill(0.0, 0, 1) is an empty column",
+                tokens_.span(first));
+  }
+  std::vector<Expr> operands(2);
+  do {
+    operands.push_back(expression());
+  } while (tokens_.take(","));
+  tokens_.require("]");
+  if (tokens_.take("(")) {
+    operands[0] = optional_before(",");
+    tokens_.require(",");
+    operands[1] = optional_before(")");
+    tokens_.require(")");
+  }
+  return make_call("[...]", std::move(operands), tokens_.span(first));
+}
+
+void ExpressionParser::frame_literal() {
+  tokens_.next();
+  if (tokens_.take("}")) return;
+  do {
+    expression();
+    if (tokens_.take(":")) expression();
+  } while (tokens_.take(","));
+  tokens_.require("}");
+}
+
+}  // namespace tempe::lang::daphne

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lang/daphne/arguments.h"
+#include "lang/daphne/token_stream.h"
+#include "lang/daphne/types.h"
+
+namespace tempe::lang::daphne {
+
+/// Raises an error if the result is higher than `kMaxHeight`.
+Expr make_call(std::string name, std::vector<Expr> operands, Location location);
+
+/// For valid DaphneDSL that Tempe cannot run. `what` is a plural.
+[[noreturn]] void unsupported(const Location& location, std::string_view what);
+
+/// Parses the parts of the grammar that hold no statements.
+class ExpressionParser {
+ public:
+  ExpressionParser(TokenStream& tokens, ScriptArguments& arguments) : tokens_(tokens), arguments_(arguments) {}
+
+  Expr expression();
+
+  /// `[rows, columns]`: appends a position, a start and an end for each axis.
+  void indices(std::vector<Expr>& operands);
+
+  /// `f64`, `matrix` or `matrix<f64>`.
+  TypeName type();
+
+  std::string name(std::string_view what);
+
+ private:
+  Expr binary(int lowest);
+  Expr unary();
+  Expr indexed();
+  Expr primary();
+  Expr script_argument();
+  Expr name_or_call();
+  Expr cast();
+  Expr matrix_literal();
+  void frame_literal();
+  void kernel_hint();
+
+  /// Nothing if `end` comes next.
+  Expr optional_before(std::string_view end);
+
+  TokenStream& tokens_;
+  ScriptArguments& arguments_;
+};
+
+}  // namespace tempe::lang::daphne

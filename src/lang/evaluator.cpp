@@ -1,0 +1,305 @@
+#include "lang/evaluator.h"
+
+#include <fmt/ranges.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <new>
+
+#include "base/parallel.h"
+#include "lang/console.h"
+#include "lang/diagnostic.h"
+#include "lang/language.h"
+#include "lang/prepare.h"
+
+namespace tempe::lang {
+namespace {
+
+/// A value that is computed although nothing needs it yet.
+constexpr int64_t kSmallElements = int64_t{1} << 16;
+/// A value that a loop reads is stored up to this size, rather than made again in each round. Above it, `compute`
+/// weighs the memory against the work.
+constexpr int64_t kLoopInputElements = int64_t{1} << 21;
+
+[[noreturn]] void rethrow_at(const Location& location) {
+  try {
+    throw;
+  } catch (Error& error) {
+    if (!error.location.source) error.location = location;
+    throw;
+  } catch (const std::bad_alloc&) {
+    fail_at(location, ErrorKind::Memory, "out of memory");
+  }
+}
+
+/// Runs `f`, giving the location to what it records and to its errors.
+template <class F>
+auto at(const Location& location, const F& f) {
+  const LocationScope scope(location);
+  try {
+    return f();
+  } catch (...) {
+    rethrow_at(location);
+  }
+}
+
+/// The address below which this thread's stack has too little room for one more function and the compiler.
+uintptr_t find_stack_floor() {
+  constexpr size_t kReserve = size_t{2} << 20;
+  pthread_attr_t attributes;
+  void* lowest = nullptr;
+  size_t size = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 1;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<uintptr_t>(lowest) + std::min(kReserve, size / 2);
+}
+
+bool accepts(const Constraint& constraint, const Value& value) {
+  return !constraint.accepts || constraint.accepts(value);
+}
+
+[[noreturn]] void no_overload(const Expr& call, std::span<const Value> operands, const Language& language) {
+  std::vector<std::string> given;
+  for (const Value& operand : operands) given.push_back(language.describe(operand));
+  std::vector<std::string> offered;
+  for (const Callee& callee : call.callees) {
+    std::vector<std::string> parameters;
+    for (const auto& [target, type] : callee.function->parameters) {
+      parameters.push_back(type.accepts ? fmt::format("{}: {}", target.name, type.name) : target.name);
+    }
+    offered.push_back(fmt::format("({})", fmt::join(parameters, ", ")));
+  }
+  throw Error(ErrorKind::Type, fmt::format("`{}` cannot be called with {}", call.name, fmt::join(given, " and ")),
+              fmt::format("it takes {}, and arguments are not converted", fmt::join(offered, " or ")),
+              call.location);
+}
+
+}  // namespace
+
+void Evaluator::run() {
+  stack_.assign(program_.main.slots, Value());
+  execute(program_.main.body);
+  console::flush_output();
+}
+
+void Evaluator::release(std::span<const Slot> slots) {
+  for (const Slot slot : slots) variable(slot) = Value();
+}
+
+bool Evaluator::execute(const Block& block) {
+  release(block.released);
+  for (const Statement& statement : block.statements) {
+    if (execute(statement)) return true;
+  }
+  return false;
+}
+
+bool Evaluator::execute(const Statement& statement) {
+  switch (statement.kind) {
+    case Statement::Kind::Assign: assign(statement); return false;
+    case Statement::Kind::If: {
+      size_t branch = 0;
+      while (branch < statement.expressions.size() && !holds(statement.expressions[branch])) ++branch;
+      return execute(statement.blocks[branch]);
+    }
+    case Statement::Kind::Return: set_returned(statement); return true;
+    case Statement::Kind::Define: return false;
+    default: return execute_loop(statement);
+  }
+}
+
+bool Evaluator::execute_loop(const Statement& loop) {
+  const bool is_counted = loop.kind == Statement::Kind::For;
+  const Range range = is_counted ? count(loop) : Range{};
+  want(loop.loop.read, kLoopInputElements);
+  compute_wanted(loop.location);
+
+  if (is_counted) {
+    auto counter = static_cast<uint64_t>(range.start);  // The step past the last round may wrap.
+    for (int64_t round = 0; round < range.count; ++round, counter += range.step) {
+      variable(loop.targets[0].slot) = Scalar(static_cast<int64_t>(counter));
+      if (execute_round(loop)) return true;
+    }
+  } else {
+    for (bool first = loop.kind == Statement::Kind::DoWhile; first || holds(loop.expressions[0]); first = false) {
+      if (execute_round(loop)) return true;
+    }
+  }
+  release(loop.loop.released);
+  release(loop.loop.invariants);
+  return false;
+}
+
+bool Evaluator::execute_round(const Statement& loop) {
+  check_interrupt();
+  if (execute(loop.blocks[0])) return true;
+  want(loop.loop.carried, kMaxElements);
+  want(loop.loop.invariants, kSmallElements);
+  compute_wanted(loop.location);
+  return false;
+}
+
+void Evaluator::assign(const Statement& statement) {
+  Value value = evaluate(statement.expressions[0]);
+  const size_t count = statement.targets.size();
+  for (size_t i = 0; i < count; ++i) {
+    if (const Slot slot = statement.targets[i].slot; slot != kNoSlot) {
+      variable(slot) = std::move(count == 1 ? value : (*value.items())[i]);
+    }
+  }
+}
+
+void Evaluator::set_returned(const Statement& statement) {
+  if (statement.expressions.size() == 1) {
+    returned_ = evaluate(statement.expressions[0]);
+  } else {
+    std::vector<Value> items;
+    for (const Expr& expression : statement.expressions) items.push_back(evaluate(expression));
+    returned_ = items.empty() ? Value() : Value(std::move(items));
+  }
+  returned_at_ = &statement.location;
+}
+
+bool Evaluator::holds(const Expr& condition) {
+  Value value = evaluate(condition);
+  return at(condition.location, [&] { return program_.language->truth(*this, value); });
+}
+
+Range Evaluator::count(const Statement& loop) {
+  const size_t base = stack_.size();
+  for (const Expr& expression : loop.expressions) stack_.push_back(evaluate(expression));
+  const Range range =
+      at(loop.location, [&] { return program_.language->counter(*this, std::span(stack_).subspan(base)); });
+  stack_.resize(base);
+  return range;
+}
+
+Value Evaluator::evaluate(const Expr& expression) {
+  switch (expression.kind) {
+    case Expr::Kind::Constant: return expression.constant;
+    case Expr::Kind::Variable:
+      return expression.last_use ? std::exchange(variable(expression.slot), Value()) : variable(expression.slot);
+    case Expr::Kind::FunctionName: return Value(expression);
+    case Expr::Kind::Invariant:
+      if (variable(expression.slot).is_nothing()) variable(expression.slot) = evaluate(expression.operands[0]);
+      return variable(expression.slot);
+    case Expr::Kind::Call: break;
+  }
+  if (expression.builtin != nullptr) return call_builtin(expression);
+  const size_t base = stack_.size();
+  for (const Expr& operand : expression.operands) stack_.push_back(evaluate(operand));
+  return call_function(expression, base);
+}
+
+Value Evaluator::call_builtin(const Expr& call) {
+  const size_t base = stack_.size();
+  stack_.resize(base + call.arguments);
+  const std::vector<int>& positions = call.callees[0].positions;
+  for (size_t i = 0; i < positions.size(); ++i) stack_[base + positions[i]] = evaluate(call.operands[i]);
+  Value result =
+      at(call.location, [&] { return call.builtin->run({*this, *call.builtin, std::span(stack_).subspan(base)}); });
+  stack_.resize(base);
+  return result;
+}
+
+Value Evaluator::apply(const Expr& function, Value argument) {
+  stack_.push_back(std::move(argument));
+  return call_function(function, stack_.size() - 1);
+}
+
+Value Evaluator::call_function(const Expr& call, size_t base) {
+  check_interrupt();
+  check_depth(call);
+  const auto& [function, positions] = choose_callee(call, base);
+  const size_t caller = std::exchange(frame_, stack_.size());
+  stack_.resize(frame_ + function->slots);
+  for (size_t i = 0; i < positions.size(); ++i) variable(positions[i]) = std::exchange(stack_[base + i], Value());
+
+  ++depth_;
+  check_returned(*function, execute(function->body));
+  --depth_;
+  frame_ = caller;
+  stack_.resize(base);
+  return std::exchange(returned_, Value());
+}
+
+const Callee& Evaluator::choose_callee(const Expr& call, size_t base) {
+  const std::span<const Value> operands = std::span(stack_).subspan(base);
+  const auto callee = std::ranges::find_if(call.callees, [&](const Callee& candidate) {
+    return std::ranges::equal(candidate.positions, operands, [&](int position, const Value& operand) {
+      return accepts(candidate.function->parameters[position].type, operand);
+    });
+  });
+  if (callee == call.callees.end()) no_overload(call, operands, *program_.language);
+  check_results(call, callee->function->results);
+  return *callee;
+}
+
+void Evaluator::check_depth(const Expr& call) {
+  if (stack_floor_ == 0) stack_floor_ = find_stack_floor();
+  const bool is_full = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < stack_floor_;
+  if (depth_ < kMaxCallDepth && !is_full) return;
+  throw Error(ErrorKind::Limit,
+              fmt::format("calls are nested more than {} deep{}", depth_, is_full ? ", which fills the stack" : ""),
+              fmt::format("check that the recursion of `{}` ends, or write it as a loop", call.name),
+              call.location);
+}
+
+void Evaluator::check_returned(const Function& function, bool returned) {
+  if (!returned && function.results > 0) {
+    fail_at(function.location, ErrorKind::Type, "`{}` ended without reaching a `return`", function.name);
+  }
+  if (!function.result_types) return;
+  for (int i = 0; i < function.results; ++i) {
+    const Constraint& type = (*function.result_types)[i];
+    const Value& value = function.results == 1 ? returned_ : (*returned_.items())[i];
+    if (!accepts(type, value)) {
+      fail_at(*returned_at_, ErrorKind::Type, "`{}` must return {}, but this gives {}", function.name, type.name,
+              program_.language->describe(value));
+    }
+  }
+}
+
+void Evaluator::force_array(Value& value) {
+  if (value.is_pending()) {
+    want(value, kMaxElements);
+    for (Value& held : stack_) {
+      if (&held != &value) want(held, kSmallElements);
+    }
+    compute_wanted(LocationScope::current());
+  }
+  value.unwrap();
+}
+
+void Evaluator::force_all() {
+  for (Value& held : stack_) want(held, kMaxElements);
+  compute_wanted(LocationScope::current());
+}
+
+void Evaluator::want(Value& value, int64_t most_elements) {
+  if (!value.is_pending()) {
+    value.unwrap();
+  } else if (value.array()->size() <= most_elements) {
+    wanted_.push_back(&value);
+  }
+}
+
+void Evaluator::want(std::span<const Slot> slots, int64_t most_elements) {
+  for (const Slot slot : slots) want(variable(slot), most_elements);
+}
+
+void Evaluator::compute_wanted(const Location& location) {
+  if (wanted_.empty()) return;
+  const std::vector<Value*> values = std::exchange(wanted_, {});
+  std::vector<Array> arrays;
+  arrays.reserve(values.size());
+  for (const Value* value : values) arrays.push_back(*value->array());
+  at(location, [&] {
+    console::flush_output();  // What was printed so far shows while the work goes on.
+    compute(arrays);
+  });
+  for (Value* value : values) value->unwrap();
+}
+
+}  // namespace tempe::lang

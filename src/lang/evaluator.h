@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lang/program.h"
+
+namespace tempe::lang {
+
+inline constexpr int kMaxCallDepth = 5000;
+
+struct RunOptions {
+  bool effects = true;  ///< If off, built-ins compute what they would print or write, and then drop it.
+};
+
+/// Runs a prepared program. Operations on arrays are only recorded. They are computed when a built-in or a condition
+/// needs a value, and at the end of each round of a loop, so that every round runs the same plan.
+class Evaluator {
+ public:
+  Evaluator(const Program& program, RunOptions options) : program_(program), options_(options) {}
+
+  /// An `Error` that it raises has a location.
+  void run();
+
+  const RunOptions& options() const { return options_; }
+
+  /// Computes the value if it is pending. Small pending values that the program still holds are computed with it,
+  /// since they are likely to share its passes over the data.
+  void force(Value& value) {
+    if (value.array() != nullptr) force_array(value);
+  }
+
+  /// Computes every value that the program still holds.
+  void force_all();
+
+  /// Calls a `FunctionName`. This invalidates the arguments of the built-in that does so.
+  Value apply(const Expr& function, Value argument);
+
+ private:
+  Value& variable(Slot slot) { return stack_[frame_ + slot]; }
+  void release(std::span<const Slot> slots);
+
+  /// Each says whether a `return` was reached, which leaves its value in `returned_`.
+  bool execute(const Block& block);
+  bool execute(const Statement& statement);
+  bool execute_loop(const Statement& loop);
+  bool execute_round(const Statement& loop);
+
+  void assign(const Statement& statement);
+  void set_returned(const Statement& statement);
+  bool holds(const Expr& condition);
+  Range count(const Statement& loop);
+
+  Value evaluate(const Expr& expression);
+  Value call_builtin(const Expr& call);
+  /// The operands are on the stack from `base` on.
+  Value call_function(const Expr& call, size_t base);
+  const Callee& choose_callee(const Expr& call, size_t base);
+  void check_depth(const Expr& call);
+  void check_returned(const Function& function, bool returned);
+
+  void force_array(Value& value);
+  void want(Value& value, int64_t most_elements);
+  void want(std::span<const Slot> slots, int64_t most_elements);
+  void compute_wanted(const Location& location);
+
+  const Program& program_;
+  RunOptions options_;
+  std::vector<Value> stack_;  ///< Frames, and the operands of calls under way.
+  size_t frame_ = 0;
+  int depth_ = 0;
+  uintptr_t stack_floor_ = 0;  ///< Of the thread's own stack; found at the first call.
+  Value returned_;
+  const Location* returned_at_ = nullptr;
+  std::vector<Value*> wanted_;
+};
+
+}  // namespace tempe::lang

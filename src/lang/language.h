@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lang/value.h"
+
+namespace tempe::lang {
+
+class Evaluator;
+struct Builtin;
+
+/// A call of a built-in, which may move from its arguments. An optional one that was left out is nothing.
+struct Call {
+  Evaluator& evaluator;
+  const Builtin& builtin;
+  std::span<Value> arguments;
+
+  Value& operator[](size_t position) const { return arguments[position]; }
+};
+
+struct Builtin {
+  /// As in "arg, axis|dim?, ...": `|` parts the names of one parameter, `?` makes it optional, `()` makes it take
+  /// the name of a function, and a last `...` takes any further arguments.
+  std::string_view parameters;
+  std::function<Value(const Call&)> run;  ///< Empty for one that is known but not supported.
+  int results = 1;
+  bool pure = true;  ///< It has no effect, and the same arguments give the same result.
+  std::string_view name;
+};
+
+struct BuiltinParameter {
+  std::vector<std::string_view> names;
+  bool optional = false;
+  bool is_function = false;
+};
+
+struct Signature {
+  std::vector<BuiltinParameter> parameters;
+  bool variadic = false;
+};
+
+Signature signature_of(const Builtin& builtin);
+
+/// All that the checker and the evaluator know of one language.
+struct Language {
+  std::map<std::string, Builtin, std::less<>> builtins;
+
+  /// Whether a condition holds.
+  bool (*truth)(Evaluator&, Value&) = nullptr;
+  /// The values that the counter of a `for` takes.
+  Range (*counter)(Evaluator&, std::span<Value> bounds) = nullptr;
+  /// A value's type, for messages.
+  std::string (*describe)(const Value&) = nullptr;
+
+  void add(std::string name, Builtin builtin);
+};
+
+}  // namespace tempe::lang

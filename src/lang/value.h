@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "array/array.h"
+
+namespace tempe::lang {
+
+struct Expr;
+
+/// What an expression gives. Copying it is cheap. The default is nothing: no result, or an argument left out.
+class Value {
+ public:
+  Value() = default;
+  Value(Scalar number) : held_(number) {}
+  /// A computed array of rank 0 becomes a plain number, so only a number that is still pending is an array.
+  Value(Array array) : held_(std::move(array)) { unwrap(); }
+  explicit Value(std::string text) : held_(std::make_shared<const std::string>(std::move(text))) {}
+  /// The results of a function that has several.
+  explicit Value(std::vector<Value> items) : held_(std::make_shared<std::vector<Value>>(std::move(items))) {}
+  /// A function, given as the expression that names it.
+  explicit Value(const Expr& function) : held_(&function) {}
+
+  bool is_nothing() const { return held_.index() == 0; }
+
+  /// Each is null for a value of another kind.
+  const Scalar* number() const { return std::get_if<Scalar>(&held_); }
+  const Array* array() const { return std::get_if<Array>(&held_); }
+  Array* array() { return std::get_if<Array>(&held_); }
+  const std::string* text() const { return pointer<std::shared_ptr<const std::string>>(); }
+  std::vector<Value>* items() { return pointer<std::shared_ptr<std::vector<Value>>>(); }
+  const Expr* function() const { return pointer<const Expr*>(); }
+
+  bool is_pending() const { return array() != nullptr && !array()->is_computed(); }
+
+  /// Turns a pending number that has since been computed into a plain one.
+  void unwrap() {
+    if (const Array* held = array(); held != nullptr && held->rank() == 0 && held->is_computed()) {
+      held_ = held->item();
+    }
+  }
+
+  /// Tells apart two types of a language that have the same elements. Only that language reads it.
+  bool marked = false;
+
+ private:
+  template <class Pointer>
+  typename std::pointer_traits<Pointer>::element_type* pointer() const {
+    const Pointer* held = std::get_if<Pointer>(&held_);
+    return held != nullptr ? std::to_address(*held) : nullptr;
+  }
+
+  std::variant<std::monostate, Scalar, Array, std::shared_ptr<const std::string>,
+               std::shared_ptr<std::vector<Value>>, const Expr*>
+      held_;
+};
+
+}  // namespace tempe::lang
