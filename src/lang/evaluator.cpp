@@ -17,8 +17,8 @@ namespace {
 
 /// A value that is computed although nothing needs it yet.
 constexpr int64_t kSmallElements = int64_t{1} << 16;
-/// A value that a loop reads is stored up to this size, rather than made again in each round. Above it, `compute`
-/// weighs the memory against the work.
+/// A value that a loop reads is stored up to this size, rather than made again in each round. Above it,
+/// `compute` weighs the memory against the work.
 constexpr int64_t kLoopInputElements = int64_t{1} << 21;
 
 [[noreturn]] void rethrow_at(const Location& location) {
@@ -70,9 +70,9 @@ bool accepts(const Constraint& constraint, const Value& value) {
     }
     offered.push_back(fmt::format("({})", fmt::join(parameters, ", ")));
   }
-  throw Error(ErrorKind::Type, fmt::format("`{}` cannot be called with {}", call.name, fmt::join(given, " and ")),
-              fmt::format("it takes {}, and arguments are not converted", fmt::join(offered, " or ")),
-              call.location);
+  throw Error(
+      ErrorKind::Type, fmt::format("`{}` cannot be called with {}", call.name, fmt::join(given, " and ")),
+      fmt::format("it takes {}, and arguments are not converted", fmt::join(offered, " or ")), call.location);
 }
 
 }  // namespace
@@ -122,7 +122,8 @@ bool Evaluator::execute_loop(const Statement& loop) {
       if (execute_round(loop)) return true;
     }
   } else {
-    for (bool first = loop.kind == Statement::Kind::DoWhile; first || holds(loop.expressions[0]); first = false) {
+    for (bool first = loop.kind == Statement::Kind::DoWhile; first || holds(loop.expressions[0]);
+         first = false) {
       if (execute_round(loop)) return true;
     }
   }
@@ -179,10 +180,12 @@ Value Evaluator::evaluate(const Expr& expression) {
   switch (expression.kind) {
     case Expr::Kind::Constant: return expression.constant;
     case Expr::Kind::Variable:
-      return expression.last_use ? std::exchange(variable(expression.slot), Value()) : variable(expression.slot);
+      return expression.last_use ? std::exchange(variable(expression.slot), Value())
+                                 : variable(expression.slot);
     case Expr::Kind::FunctionName: return Value(expression);
     case Expr::Kind::Invariant:
-      if (variable(expression.slot).is_nothing()) variable(expression.slot) = evaluate(expression.operands[0]);
+      if (variable(expression.slot).is_nothing())
+        variable(expression.slot) = evaluate(expression.operands[0]);
       return variable(expression.slot);
     case Expr::Kind::Call: break;
   }
@@ -197,8 +200,9 @@ Value Evaluator::call_builtin(const Expr& call) {
   stack_.resize(base + call.arguments);
   const std::vector<int>& positions = call.callees[0].positions;
   for (size_t i = 0; i < positions.size(); ++i) stack_[base + positions[i]] = evaluate(call.operands[i]);
-  Value result =
-      at(call.location, [&] { return call.builtin->run({*this, *call.builtin, std::span(stack_).subspan(base)}); });
+  Value result = at(call.location, [&] {
+    return call.builtin->run({*this, *call.builtin, std::span(stack_).subspan(base)});
+  });
   stack_.resize(base);
   return result;
 }
@@ -214,7 +218,8 @@ Value Evaluator::call_function(const Expr& call, size_t base) {
   const auto& [function, positions] = choose_callee(call, base);
   const size_t caller = std::exchange(frame_, stack_.size());
   stack_.resize(frame_ + function->slots);
-  for (size_t i = 0; i < positions.size(); ++i) variable(positions[i]) = std::exchange(stack_[base + i], Value());
+  for (size_t i = 0; i < positions.size(); ++i)
+    variable(positions[i]) = std::exchange(stack_[base + i], Value());
 
   ++depth_;
   check_returned(*function, execute(function->body));
@@ -240,10 +245,10 @@ void Evaluator::check_depth(const Expr& call) {
   if (stack_floor_ == 0) stack_floor_ = find_stack_floor();
   const bool is_full = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < stack_floor_;
   if (depth_ < kMaxCallDepth && !is_full) return;
-  throw Error(ErrorKind::Limit,
-              fmt::format("calls are nested more than {} deep{}", depth_, is_full ? ", which fills the stack" : ""),
-              fmt::format("check that the recursion of `{}` ends, or write it as a loop", call.name),
-              call.location);
+  throw Error(
+      ErrorKind::Limit,
+      fmt::format("calls are nested more than {} deep{}", depth_, is_full ? ", which fills the stack" : ""),
+      fmt::format("check that the recursion of `{}` ends, or write it as a loop", call.name), call.location);
 }
 
 void Evaluator::check_returned(const Function& function, bool returned) {
@@ -255,8 +260,8 @@ void Evaluator::check_returned(const Function& function, bool returned) {
     const Constraint& type = (*function.result_types)[i];
     const Value& value = function.results == 1 ? returned_ : (*returned_.items())[i];
     if (!accepts(type, value)) {
-      fail_at(*returned_at_, ErrorKind::Type, "`{}` must return {}, but this gives {}", function.name, type.name,
-              program_.language->describe(value));
+      fail_at(*returned_at_, ErrorKind::Type, "`{}` must return {}, but this gives {}", function.name,
+              type.name, program_.language->describe(value));
     }
   }
 }

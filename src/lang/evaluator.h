@@ -14,8 +14,8 @@ struct RunOptions {
   bool effects = true;  ///< If off, built-ins compute what they would print or write, and then drop it.
 };
 
-/// Runs a prepared program. Operations on arrays are only recorded. They are computed when a built-in or a condition
-/// needs a value, and at the end of each round of a loop, so that every round runs the same plan.
+/// Runs a prepared program. Operations on arrays are only recorded. They are computed when a built-in or a
+/// condition needs a value, and at the end of each round of a loop, so that every round runs the same plan.
 class Evaluator {
  public:
   Evaluator(const Program& program, RunOptions options) : program_(program), options_(options) {}
@@ -25,8 +25,8 @@ class Evaluator {
 
   const RunOptions& options() const { return options_; }
 
-  /// Computes the value if it is pending. Small pending values that the program still holds are computed with it,
-  /// since they are likely to share its passes over the data.
+  /// Computes the value if it is pending. Small pending values that the program still holds are computed with
+  /// it, since they are likely to share its passes over the data.
   void force(Value& value) {
     if (value.array() != nullptr) force_array(value);
   }

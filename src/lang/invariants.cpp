@@ -36,9 +36,10 @@ class Lifter {
     for (Expr& operand : expression.operands) {
       if (lift_parts(operand)) invariant.push_back(&operand);
     }
-    const bool pure = expression.builtin != nullptr
-                          ? expression.builtin->pure
-                          : std::ranges::all_of(expression.callees, [](const Callee& c) { return c.function->pure; });
+    const bool pure =
+        expression.builtin != nullptr
+            ? expression.builtin->pure
+            : std::ranges::all_of(expression.callees, [](const Callee& c) { return c.function->pure; });
     if (pure && expression.results == 1 && invariant.size() == expression.operands.size()) return true;
     for (Expr* operand : invariant) wrap(*operand);
     return false;

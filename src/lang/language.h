@@ -24,8 +24,8 @@ struct Call {
 };
 
 struct Builtin {
-  /// As in "arg, axis|dim?, ...": `|` parts the names of one parameter, `?` makes it optional, `()` makes it take
-  /// the name of a function, and a last `...` takes any further arguments.
+  /// As in "arg, axis|dim?, ...": `|` parts the names of one parameter, `?` makes it optional, `()` makes it
+  /// take the name of a function, and a last `...` takes any further arguments.
   std::string_view parameters;
   std::function<Value(const Call&)> run;  ///< Empty for one that is known but not supported.
   int results = 1;

@@ -5,8 +5,8 @@
 
 #include "lang/prepare.h"
 
-// The walks go backwards. `live` holds the variables that may still be read after a piece of the program, and is
-// turned into those that may be read from its start on.
+// The walks go backwards. `live` holds the variables that may still be read after a piece of the program, and
+// is turned into those that may be read from its start on.
 namespace tempe::lang {
 namespace {
 
@@ -27,8 +27,8 @@ void walk(std::vector<Expr>& expressions, Live& live) {
   for (Expr& expression : std::views::reverse(expressions)) walk(expression, live);
 }
 
-/// A first walk only finds what each loop reads, which the second needs before it enters the loop. Repeating each
-/// loop's walk until nothing changes would take exponential time in nested loops.
+/// A first walk only finds what each loop reads, which the second needs before it enters the loop. Repeating
+/// each loop's walk until nothing changes would take exponential time in nested loops.
 enum class Pass : uint8_t { FindReads, Mark };
 
 void walk(Block& block, Live& live, Pass pass);

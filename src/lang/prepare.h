@@ -4,12 +4,12 @@
 
 namespace tempe::lang {
 
-/// Makes a parsed program ready to run, by the three steps below. Raises an error for the first mistake that can be
-/// seen without running it.
+/// Makes a parsed program ready to run, by the three steps below. Raises an error for the first mistake that
+/// can be seen without running it.
 void prepare(Program& program);
 
-/// Gives each variable its slot and each call its callees. Checks names, scopes, and the numbers of arguments and of
-/// results. Drops the statements that follow a `return`.
+/// Gives each variable its slot and each call its callees. Checks names, scopes, and the numbers of arguments
+/// and of results. Drops the statements that follow a `return`.
 void resolve(Program& program);
 
 /// Raises an error unless the place of the call takes that many values.
@@ -22,8 +22,8 @@ void check_results(const Expr& call, int results);
 /// They stay where they are, so one that is never reached is never evaluated and errors keep their order.
 void lift_invariants(Function& function);
 
-/// Finds where each variable is last needed: at a read, on entering a block, or on leaving a loop. A value that is let
-/// go there costs no memory afterwards, and `X = update(X)` can work in place.
+/// Finds where each variable is last needed: at a read, on entering a block, or on leaving a loop. A value
+/// that is let go there costs no memory afterwards, and `X = update(X)` can work in place.
 void mark_last_uses(Function& function);
 
 }  // namespace tempe::lang

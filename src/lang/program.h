@@ -9,8 +9,8 @@
 #include "base/location.h"
 #include "lang/value.h"
 
-/// The program tree, which every language parses into. A parser fills in what the user wrote; the members that are
-/// said to be derived are filled in by `prepare`.
+/// The program tree, which every language parses into. A parser fills in what the user wrote; the members
+/// that are said to be derived are filled in by `prepare`.
 namespace tempe::lang {
 
 struct Builtin;
@@ -37,7 +37,7 @@ struct Expr {
     Variable,
     Call,          ///< Operators, indexing and casts too: they are built-ins whose names no user can write.
     FunctionName,  ///< Derived: a function as an argument.
-    Invariant,     ///< Derived: its one operand, evaluated when first reached in a loop and then kept in `slot`.
+    Invariant,  ///< Derived: its one operand, evaluated when first reached in a loop and then kept in `slot`.
   };
   static constexpr int kAnyResults = -1;
 
@@ -131,7 +131,8 @@ struct Program {
   Function main;
 };
 
-/// Calls `f` on each statement of the block at any depth, outermost first, but not inside functions that it defines.
+/// Calls `f` on each statement of the block at any depth, outermost first, but not inside functions that it
+/// defines.
 template <class F>
 void for_each_statement(Block& block, const F& f) {
   for (Statement& statement : block.statements) {

@@ -24,7 +24,8 @@ Signature signature_of(const Function& function) {
 std::string usage(std::string_view name, const Signature& signature) {
   std::vector<std::string> names;
   for (const BuiltinParameter& parameter : signature.parameters) {
-    names.push_back(parameter.optional ? fmt::format("[{}]", parameter.names[0]) : std::string(parameter.names[0]));
+    names.push_back(parameter.optional ? fmt::format("[{}]", parameter.names[0])
+                                       : std::string(parameter.names[0]));
   }
   if (signature.variadic) names.emplace_back("...");
   return fmt::format("`{}` takes ({})", name, fmt::join(names, ", "));
@@ -43,14 +44,17 @@ std::vector<int> match_arguments(const Expr& call, const Signature& signature) {
   }
   std::vector<int> positions(positional);
   std::iota(positions.begin(), positions.end(), 0);
-  const auto is_given = [&](int position) { return std::ranges::find(positions, position) != positions.end(); };
+  const auto is_given = [&](int position) {
+    return std::ranges::find(positions, position) != positions.end();
+  };
 
   for (const std::string& keyword : call.keywords) {
     const Location& location = call.operands[positions.size()].location;
     const auto found = std::ranges::find_if(parameters, [&](const BuiltinParameter& parameter) {
       return std::ranges::count(parameter.names, keyword) > 0;
     });
-    if (found == parameters.end()) refuse(location, fmt::format("`{}` has no parameter `{}`", call.name, keyword));
+    if (found == parameters.end())
+      refuse(location, fmt::format("`{}` has no parameter `{}`", call.name, keyword));
     const int position = static_cast<int>(found - parameters.begin());
     if (is_given(position)) refuse(location, fmt::format("the argument `{}` is given twice", keyword));
     positions.push_back(position);
@@ -96,8 +100,8 @@ class Resolver {
   void run() {
     for (Parameter& parameter : function_.parameters) {
       if (variables_.contains(parameter.target.name)) {
-        fail_at(parameter.target.location, ErrorKind::Name, "`{}` has two parameters named `{}`", function_.name,
-                parameter.target.name);
+        fail_at(parameter.target.location, ErrorKind::Name, "`{}` has two parameters named `{}`",
+                function_.name, parameter.target.name);
       }
       declare(parameter.target);
     }
@@ -274,7 +278,8 @@ class Resolver {
       for (const Target* target : declared_) names.push_back(target->name);
       help = did_you_mean(variable.name, names);
     }
-    throw Error(ErrorKind::Name, fmt::format("unknown variable `{}`", variable.name), help, variable.location);
+    throw Error(ErrorKind::Name, fmt::format("unknown variable `{}`", variable.name), help,
+                variable.location);
   }
 
   [[noreturn]] void unknown_function(const Expr& call) const {
@@ -306,8 +311,8 @@ class Resolver {
 void check_results(const Expr& call, int results) {
   if (call.results != Expr::kAnyResults && call.results != results) {
     fail_at(call.location, ErrorKind::Type, "{} gives {}, where {} needed",
-            call.kind == Expr::Kind::Call ? fmt::format("`{}`", call.name) : "this", count_of(results, "value"),
-            call.results == 1 ? "one is" : fmt::format("{} are", call.results));
+            call.kind == Expr::Kind::Call ? fmt::format("`{}`", call.name) : "this",
+            count_of(results, "value"), call.results == 1 ? "one is" : fmt::format("{} are", call.results));
   }
 }
 

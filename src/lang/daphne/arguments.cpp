@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "lang/daphne/builtins.h"
 #include "lang/daphne/lexer.h"
-#include "lang/daphne/operators.h"
 #include "lang/diagnostic.h"
 
 namespace tempe::lang::daphne {
@@ -39,8 +39,8 @@ bool has_extension(std::string_view text) {
 }
 
 bool is_word_or_path(std::string_view text) {
-  const bool starts_well = text.empty() || is_letter(text[0]) || text.starts_with('/') || text.starts_with("./") ||
-                           text.starts_with("../");
+  const bool starts_well = text.empty() || is_letter(text[0]) || text.starts_with('/') ||
+                           text.starts_with("./") || text.starts_with("../");
   return starts_well && std::ranges::all_of(text, [](char c) {
            return is_letter_or_digit(c) || std::string_view(" -./").find(c) != std::string_view::npos;
          });
@@ -58,10 +58,12 @@ void ScriptArguments::add(std::string_view assignment) {
   std::optional<Value> value = literal(text);
   if (!value && (has_extension(text) || is_word_or_path(text))) value = Value(std::string(text));
   if (!value) {
-    throw Error(ErrorKind::Syntax, fmt::format("the script argument `{}` is `{}`, which is not one literal", name, text),
+    throw Error(ErrorKind::Syntax,
+                fmt::format("the script argument `{}` is `{}`, which is not one literal", name, text),
                 fmt::format("to pass it as a string, write '{}=\"{}\"'", name, text));
   }
-  if (!given_.emplace(name, *value).second) fail(ErrorKind::Name, "the script argument `{}` is given twice", name);
+  if (!given_.emplace(name, *value).second)
+    fail(ErrorKind::Name, "the script argument `{}` is given twice", name);
 }
 
 std::optional<Value> ScriptArguments::use(const std::string& name) {
@@ -75,7 +77,8 @@ std::vector<std::string> ScriptArguments::warnings() const {
   for (const auto& [name, value] : given_) {
     if (std::ranges::count(used_, name) > 0) continue;
     const std::string help = did_you_mean(name, used_);
-    lines.push_back(fmt::format("warning: the script has no argument `{}`{}{}\n", name, help.empty() ? "" : "; ", help));
+    lines.push_back(
+        fmt::format("warning: the script has no argument `{}`{}{}\n", name, help.empty() ? "" : "; ", help));
   }
   return lines;
 }

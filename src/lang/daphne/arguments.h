@@ -13,8 +13,9 @@ namespace tempe::lang::daphne {
 /// The values of a script's `$name`s.
 class ScriptArguments {
  public:
-  /// Takes `name=value`. The value is one literal with an optional `-`. Since a shell removes quotes, it is also a
-  /// string if no number or expression can be meant: a name with a file's extension, or a plain word or path.
+  /// Takes `name=value`. The value is one literal with an optional `-`. Since a shell removes quotes, it is
+  /// also a string if no number or expression can be meant: a name with a file's extension, or a plain word
+  /// or path.
   void add(std::string_view assignment);
 
   /// Notes that the script has such an argument.

@@ -14,13 +14,29 @@ struct Operator {
 };
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"||", 1}, {"|", 1}, {"&&", 2}, {"&", 2}, {"==", 3}, {"!=", 3}, {"<", 3}, {"<=", 3}, {">", 3},
-    {">=", 3}, {"+", 4}, {"-", 4},  {"*", 5}, {"/", 5},  {"%", 6},  {"^", 7}, {"@", 8},
+    {"||", 1},
+    {"|", 1},
+    {"&&", 2},
+    {"&", 2},
+    {"==", 3},
+    {"!=", 3},
+    {"<", 3},
+    {"<=", 3},
+    {">", 3},
+    {">=", 3},
+    {"+", 4},
+    {"-", 4},
+    {"*", 5},
+    {"/", 5},
+    {"%", 6},
+    {"^", 7},
+    {"@", 8},
 });
 
 /// 0 for a token that is no binary operator.
 int precedence(const Token& token) {
-  const auto* found = std::ranges::find_if(kOperators, [&](const Operator& op) { return token.is(op.symbol); });
+  const auto* found =
+      std::ranges::find_if(kOperators, [&](const Operator& op) { return token.is(op.symbol); });
   return found != kOperators.end() ? found->precedence : 0;
 }
 
@@ -167,7 +183,8 @@ Expr ExpressionParser::script_argument() {
   }
   if (!value) {
     throw Error(ErrorKind::Name, fmt::format("the script argument `{}` was not given", name),
-                fmt::format("add {0}=VALUE to the command, or give it a default: ${0} ?? VALUE", name), location);
+                fmt::format("add {0}=VALUE to the command, or give it a default: ${0} ?? VALUE", name),
+                location);
   }
   return {.location = location, .constant = *value};
 }

@@ -18,7 +18,8 @@ Expr make_call(std::string name, std::vector<Expr> operands, Location location);
 /// Parses the parts of the grammar that hold no statements.
 class ExpressionParser {
  public:
-  ExpressionParser(TokenStream& tokens, ScriptArguments& arguments) : tokens_(tokens), arguments_(arguments) {}
+  ExpressionParser(TokenStream& tokens, ScriptArguments& arguments)
+      : tokens_(tokens), arguments_(arguments) {}
 
   Expr expression();
 

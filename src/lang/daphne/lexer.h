@@ -22,7 +22,8 @@ struct Token {
   bool is(std::string_view symbol) const { return kind == Kind::Symbol && text == symbol; }
 };
 
-/// The last token is an `End`, just after the one before it. Brackets are always tokens of their own, `[[` too.
+/// The last token is an `End`, just after the one before it. Brackets are always tokens of their own, `[[`
+/// too.
 std::vector<Token> tokenize(const std::shared_ptr<const Source>& source);
 
 }  // namespace tempe::lang::daphne

@@ -136,7 +136,8 @@ class Parser {
 
   void definition(Statement& result) {
     if (!tokens_.is_top_level()) {
-      fail_at(result.location, ErrorKind::Syntax, "a function can only be defined at the top level of a script");
+      fail_at(result.location, ErrorKind::Syntax,
+              "a function can only be defined at the top level of a script");
     }
     tokens_.next();
     const Token& name = tokens_.require_name("the name of a function");
@@ -193,9 +194,11 @@ class Parser {
         result.targets.back().name = fmt::format("[value {}]", updates.size());
         std::vector<Expr> operands = {variable(result.targets.back())};
         expressions_.indices(operands);
-        operands.push_back(variable(matrix));  // Last, so that the indices have read it when it is handed over.
+        operands.push_back(
+            variable(matrix));  // Last, so that the indices have read it when it is handed over.
         updates.push_back({.location = matrix.location, .targets = {matrix}});
-        updates.back().expressions.push_back(make_call("[]=", std::move(operands), tokens_.span(first, bracket)));
+        updates.back().expressions.push_back(
+            make_call("[]=", std::move(operands), tokens_.span(first, bracket)));
       }
     } while (tokens_.take(","));
     tokens_.require("=");

@@ -1,0 +1,82 @@
+#include <chrono>
+#include <cstdio>
+
+#include "base/settings.h"
+#include "lang/console.h"
+#include "lang/daphne/parser.h"
+#include "lang/diagnostic.h"
+#include "lang/evaluator.h"
+#include "lang/prepare.h"
+#include "lang/source_file.h"
+#include "options.h"
+#include "signals.h"
+
+namespace tempe::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+void apply_settings(const Options& options) {
+  Settings wanted = settings();
+  if (options.num_threads) wanted.num_threads = *options.num_threads;
+  if (options.memory) wanted.memory = parse_bytes(*options.memory);
+  configure(wanted);
+}
+
+void run(const Options& options, Clock::time_point started) {
+  apply_settings(options);
+  lang::daphne::ScriptArguments arguments;
+  for (const std::string& argument : options.arguments) arguments.add(argument);
+  const auto ready = Clock::now();
+
+  lang::Program program = lang::daphne::parse(lang::read_source(options.program), arguments);
+  for (const std::string& warning : arguments.warnings()) lang::console::write_error(warning);
+  const auto parsed = Clock::now();
+  lang::prepare(program);
+  const auto prepared = Clock::now();
+
+  std::optional<PlanLog> log;
+  if (options.explain) log.emplace();
+  lang::Evaluator(program, {.effects = !options.explain}).run();
+  const auto finished = Clock::now();
+
+  if (log) lang::console::write_output(log->report());
+  if (options.timing) {
+    lang::console::write_error(fmt::format(
+        R"({{"startup_seconds": {:.6f}, "parsing_seconds": {:.6f}, "compilation_seconds": {:.6f}, )"
+        R"("execution_seconds": {:.6f}, "total_seconds": {:.6f}}})"
+        "\n",
+        seconds(ready - started), seconds(parsed - ready), seconds(prepared - parsed),
+        seconds(finished - prepared), seconds(finished - started)));
+  }
+}
+
+/// What to tell the user; empty if nothing went wrong.
+std::string run_command(int argc, const char* const* argv) {
+  const auto started = Clock::now();
+  try {
+    if (const std::optional<Options> options = parse_options(argc, argv)) run(*options, started);
+    lang::console::flush_output();
+  } catch (const Error& error) {
+    return lang::format_error(error);
+  } catch (const std::exception& error) {
+    return fmt::format("error: {}\n", error.what());
+  } catch (const Interrupted&) {
+    return {};
+  }
+  return {};
+}
+
+}  // namespace
+}  // namespace tempe::cli
+
+int main(int argc, char** argv) {
+  tempe::cli::handle_signals();
+  const std::string message = tempe::cli::run_command(argc, argv);
+  std::fflush(stdout);
+  tempe::cli::exit_if_interrupted();
+  std::fwrite(message.data(), 1, message.size(), stderr);
+  return message.empty() ? 0 : 1;
+}

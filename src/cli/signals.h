@@ -1,0 +1,15 @@
+#pragma once
+
+namespace tempe::cli {
+
+/// Thrown by `check_interrupt` after Ctrl-C.
+struct Interrupted {};
+
+/// From here on a closed pipe ends the process quietly, and Ctrl-C unwinds it, so that unfinished files are
+/// removed. Work that does not notice Ctrl-C in time is cut off.
+void handle_signals();
+
+/// After Ctrl-C, ends the process by that signal, which tells a calling shell to stop too. Otherwise returns.
+void exit_if_interrupted();
+
+}  // namespace tempe::cli

@@ -1,0 +1,64 @@
+#include "lang/daphne/builtins.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "lang/daphne/operands.h"
+
+namespace tempe::lang::daphne {
+namespace {
+
+/// DAPHNE's built-ins for frames, SQL, lists, networks and the like.
+constexpr std::string_view kUnsupported =
+    "affine append avg_pool2d avg_pool2d_backward batch_norm2d batch_norm2d_backward biasAdd cartesian "
+    "conv2d "
+    "conv2d_backward_data conv2d_backward_filter createFrame createList groupJoin groupSum innerJoin length "
+    "max_pool2d max_pool2d_backward outerConcat quantize readFrame recode registerView relu remove semiJoin "
+    "setColLabels setColLabelsPrefix softmax sql startProfiling stopProfiling writeFrame";
+
+/// `first:last` or `first:last:step`. It includes `last`, and without a step counts towards it.
+Range counter(Evaluator& evaluator, std::span<Value> bounds) {
+  const auto bound = [&](size_t i) {
+    const std::optional<Scalar> number = as_number(evaluator, bounds[i]);
+    if (!number)
+      fail(ErrorKind::Type, "the bounds of a loop must be numbers, but one is {}", describe(bounds[i]));
+    return to_integer(*number);
+  };
+  const int64_t first = bound(0);
+  const int64_t last = bound(1);
+  const int64_t towards_last = last < first ? -1 : 1;
+  return inclusive_range(first, last, bounds.size() > 2 ? bound(2) : towards_last);
+}
+
+}  // namespace
+
+Range inclusive_range(int64_t first, int64_t last, int64_t step) {
+  if (step == 0) fail(ErrorKind::Value, "the step from {} to {} cannot be 0", first, last);
+  if (step > 0 ? last < first : last > first) return {first, 0, step};
+  const auto steps = (__int128{last} - first) / step;
+  return {first, static_cast<int64_t>(std::min<__int128>(steps + 1, INT64_MAX)), step};
+}
+
+bool truth(Evaluator& evaluator, Value& condition) {
+  if (const std::optional<Scalar> number = as_number(evaluator, condition)) return number->as<bool>();
+  throw Error(ErrorKind::Type,
+              fmt::format("a condition must be one number, but this is {}", describe(condition)),
+              is_matrix(condition)
+                  ? "aggMax(C) tells whether any cell of a comparison C holds, aggMin(C) whether all do"
+                  : "");
+}
+
+const Language& language() {
+  static const Language instance = [] {
+    Language result{.truth = truth, .counter = counter, .describe = describe};
+    for (const auto add : {add_aggregates, add_algebra, add_casts, add_creation, add_effects, add_indexing,
+                           add_operators, add_preparation, add_rearrangement, add_unary}) {
+      add(result);
+    }
+    for (const auto name : std::views::split(kUnsupported, ' ')) result.add({name.begin(), name.end()}, {});
+    return result;
+  }();
+  return instance;
+}
+
+}  // namespace tempe::lang::daphne
