@@ -88,7 +88,8 @@ def test_explain_neither_prints_nor_writes(script, tmp_path):
 
 def test_scalar_code_compiles_nothing(script, tmp_path):
     program = "s = 0.0; for (i in 1:100) if (i % 3 != 0 && s >= 0) s = s + sqrt(i) / -2 * -1; print(as.si64(s));"
-    assert script(program, env={"XDG_CACHE_HOME": str(tmp_path / "cache")}).stdout == "224\n"
+    wanted = int(sum(i**0.5 / 2 for i in range(1, 101) if i % 3))
+    assert script(program, env={"XDG_CACHE_HOME": str(tmp_path / "cache")}).stdout == f"{wanted}\n"
     assert not [path for path in tmp_path.glob("cache/**/*") if path.is_file()]
 
 
