@@ -51,7 +51,9 @@ def test_script_argument(script, value, printed):
     assert script('print(typeOf($x) + " " + $x);', f"x={value}").stdout == printed + "\n"
 
 
-@pytest.mark.parametrize("words", ["x=2+3", "x=4abc", "x=1/2", "x=1.e5", "x=sin(1.5)", "x=1#", "x", "x=1 x=2"])
+@pytest.mark.parametrize(
+    "words", ["x=2+3", "x=4abc", "x=1/2", "x=1.e5", "x=sin(1.5)", "x=1#", "x", "x=1 x=2"]
+)
 def test_bad_script_argument(script, words):
     result = script("print($x);", *words.split())
     assert result.returncode == 1
@@ -70,7 +72,9 @@ def test_unused_argument_gets_a_warning(script):
 
 def test_timing(script):
     phases = json.loads(script("x = 1;", "--timing").stderr)
-    assert set(phases) == {f"{p}_seconds" for p in ("startup", "parsing", "compilation", "execution", "total")}
+    assert set(phases) == {
+        f"{p}_seconds" for p in ("startup", "parsing", "compilation", "execution", "total")
+    }
 
 
 def test_memory_flag(script):
@@ -87,7 +91,9 @@ def test_explain_neither_prints_nor_writes(script, tmp_path):
 
 
 def test_scalar_code_compiles_nothing(script, tmp_path):
-    program = "s = 0.0; for (i in 1:100) if (i % 3 != 0 && s >= 0) s = s + sqrt(i) / -2 * -1; print(as.si64(s));"
+    program = (
+        "s = 0.0; for (i in 1:100) if (i % 3 != 0 && s >= 0) s = s + sqrt(i) / -2 * -1; print(as.si64(s));"
+    )
     wanted = int(sum(i**0.5 / 2 for i in range(1, 101) if i % 3))
     assert script(program, env={"XDG_CACHE_HOME": str(tmp_path / "cache")}).stdout == f"{wanted}\n"
     assert not [path for path in tmp_path.glob("cache/**/*") if path.is_file()]

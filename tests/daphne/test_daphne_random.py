@@ -53,11 +53,15 @@ class Generator:
         return tuple(form.format(x[i], y[i], s=s[i]) for i, form in enumerate(self.random.choice(forms)))
 
     def statement(self, depth):
-        kind = self.random.choice(["matrix", "matrix", "scalar", "update"] + ["if", "for", "do"] * (depth > 0))
+        kind = self.random.choice(
+            ["matrix", "matrix", "scalar", "update"] + ["if", "for", "do"] * (depth > 0)
+        )
         name = self.random.choice("su" if kind == "scalar" else "ABC")
         value = self.expression(SCALAR_FORMS if kind == "scalar" else MATRIX_FORMS, 2)
         if kind == "update":
-            return f"{name}[1:3, ] = {value[0]}[:2, ];", [f"{name} = replaced({name}, slice(1, 3), {value[1]}[:2])"]
+            return f"{name}[1:3, ] = {value[0]}[:2, ];", [
+                f"{name} = replaced({name}, slice(1, 3), {value[1]}[:2])"
+            ]
         if kind in ("matrix", "scalar"):
             return f"{name} = tanh({value[0]});", [f"{name} = np.tanh({value[1]})"]
         text, lines = self.block(depth - 1, 2)
@@ -65,7 +69,11 @@ class Generator:
         text = f"{{ {text} n = n + 1; }}"
         if kind == "if":
             other, other_lines = self.statement(0)
-            return f"if (n % 2 == 0) {text} else {other}", ["if n % 2 == 0:", *body, "else: " + other_lines[0]]
+            return f"if (n % 2 == 0) {text} else {other}", [
+                "if n % 2 == 0:",
+                *body,
+                "else: " + other_lines[0],
+            ]
         if kind == "for":
             return f"for (i in 1:n % 3:1) {text}", ["for _ in range(n % 3):", *body]
         return f"do {text} while (n < 3);", ["while True:", *body, "    if n >= 3: break"]
@@ -95,11 +103,24 @@ def test_program_agrees_with_numpy(script, modes, tmp_path, seed):
 
 
 NUMBERS = [
-    *["0", "-1", "7", "-3", "9223372036854775807", "-9223372036854775808", "true", "false", "3u", "nrow([1])"],
+    *[
+        "0",
+        "-1",
+        "7",
+        "-3",
+        "9223372036854775807",
+        "-9223372036854775808",
+        "true",
+        "false",
+        "3u",
+        "nrow([1])",
+    ],
     *["0.0", "-0.0", "2.5", "-0.5", "1e300", "inf", "nan", "1.5f"],
 ]
-BINARY = [f"({{}} {op} {{}})" for op in "+ - * / % == != < <= > >= && ||".split()] + ["min({}, {})", "max({}, {})"]
-UNARY = [f"{name}({{}})" for name in "minus abs round floor ceil isNan sqrt as.si64 as.ui8 as.f32 as.bool".split()]
+OPERATORS = ["+", "-", "*", "/", "%", "==", "!=", "<", "<=", ">", ">=", "&&", "||"]
+FUNCTIONS = ["minus", "abs", "round", "floor", "ceil", "isNan", "sqrt", "as.si64", "as.ui8", "as.f32"]
+BINARY = ["min({}, {})", "max({}, {})", *(f"({{}} {op} {{}})" for op in OPERATORS)]
+UNARY = [f"{name}({{}})" for name in FUNCTIONS]
 
 
 @pytest.mark.parametrize("form", BINARY + UNARY)

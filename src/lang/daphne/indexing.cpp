@@ -65,7 +65,8 @@ Value extract(const Call& call) {
   Selection selection = select(call, x.shape());
   if (selection.shape ==
       Shape{1, 1}) {  // As an element it is a copy, which leaves `x` free to change in place.
-    for (ops::Index& index : selection.key) index.emplace<int64_t>(std::get<ops::Slice>(index).start.value_or(0));
+    for (ops::Index& index : selection.key)
+      index.emplace<int64_t>(std::get<ops::Slice>(index).start.value_or(0));
   }
   return rearranged(call, 0, ops::reshape(ops::index(x, selection.key), selection.shape));
 }
