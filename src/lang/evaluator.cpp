@@ -61,6 +61,7 @@ bool accepts(const Constraint& constraint, const Value& value) {
 
 [[noreturn]] void no_overload(const Expr& call, std::span<const Value> operands, const Language& language) {
   std::vector<std::string> given;
+  given.reserve(operands.size());
   for (const Value& operand : operands) given.push_back(language.describe(operand));
   std::vector<std::string> offered;
   for (const Callee& callee : call.callees) {
@@ -156,6 +157,7 @@ void Evaluator::set_returned(const Statement& statement) {
     returned_ = evaluate(statement.expressions[0]);
   } else {
     std::vector<Value> items;
+    items.reserve(statement.expressions.size());
     for (const Expr& expression : statement.expressions) items.push_back(evaluate(expression));
     returned_ = items.empty() ? Value() : Value(std::move(items));
   }

@@ -23,6 +23,7 @@ Signature signature_of(const Function& function) {
 /// "`seq` takes (from, to, [inc])".
 std::string usage(std::string_view name, const Signature& signature) {
   std::vector<std::string> names;
+  names.reserve(signature.parameters.size());
   for (const BuiltinParameter& parameter : signature.parameters) {
     names.push_back(parameter.optional ? fmt::format("[{}]", parameter.names[0])
                                        : std::string(parameter.names[0]));
@@ -222,7 +223,7 @@ class Resolver {
         mismatch = error;
       }
     }
-    if (call.callees.empty()) throw *mismatch;
+    if (call.callees.empty()) throw Error(*mismatch);
     const int results = call.callees[0].function->results;
     // Where the overloads differ in this, the arguments' types decide when the call runs.
     if (std::ranges::all_of(call.callees, [&](const Callee& c) { return c.function->results == results; })) {
@@ -275,6 +276,7 @@ class Resolver {
       help = "a function sees no variables from outside; pass it as an argument";
     } else {
       std::vector<std::string> names;
+      names.reserve(declared_.size());
       for (const Target* target : declared_) names.push_back(target->name);
       help = did_you_mean(variable.name, names);
     }

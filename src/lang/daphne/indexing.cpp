@@ -23,7 +23,7 @@ ops::Index select(const Call& call, const Shape& shape, int axis, int64_t& count
   const size_t at = 1 + 3 * axis;
   const int64_t length = shape[axis];
   if (is_matrix(call[at]) && call[at].array()->size() != 1) {
-    const Array positions = ops::astype(column(call, at), DType::I64);
+    Array positions = ops::astype(column(call, at), DType::I64);
     count = positions.size();
     return positions;
   }

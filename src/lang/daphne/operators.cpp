@@ -108,7 +108,15 @@ std::string as_text(const Call& call, size_t position) {
   return call[position].text() != nullptr ? *call[position].text() : number_to_string(number(call, position));
 }
 
-Value concatenate(const Call& call) { return Value(as_text(call, 0) + as_text(call, 1)); }
+Value concatenate(const Call& call) {
+  constexpr size_t kLongest = size_t{256} << 20;  // Strings are outside the memory budget.
+  std::string left = as_text(call, 0);
+  const std::string right = as_text(call, 1);
+  if (left.size() + right.size() > kLongest) {
+    fail(ErrorKind::Limit, "a string cannot be longer than {}", format_bytes(kLongest));
+  }
+  return Value(std::move(left) + right);
+}
 
 /// A row or a column spreads over a matrix, but a row with a column is more likely a mistake than an outer
 /// product.
