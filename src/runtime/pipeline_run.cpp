@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 #include <optional>
 
 #include "base/parallel.h"
@@ -30,7 +31,8 @@ void run_blas(const Stage& stage, const int64_t* arguments) {
   const int batch_loops = stage.loops - 3;
   const int64_t* extents = arguments + batch_loops;
   const bool accumulate = stage.addresses[2].space == Address::Space::Partial;
-  for (int64_t batch = 0, count = element_count({arguments, extents}); batch < count; ++batch) {
+  const int64_t count = std::accumulate(arguments, extents, int64_t{1}, std::multiplies());
+  for (int64_t batch = 0; batch < count; ++batch) {
     const auto matrix = [&](int access, int rows, int columns) {
       const int64_t* strides = arguments + stage.loops + 3 + (int64_t{access} * stage.loops);
       auto* data = std::bit_cast<std::byte*>(arguments[stage.loops + access]);

@@ -10,6 +10,7 @@ namespace {
 constexpr double kStagedTileBytes = 16 << 10;    // Several such arrays share the first-level cache.
 constexpr double kStreamedTileBytes = 64 << 10;  // Nothing is read twice, so only the calls' overhead counts.
 constexpr double kBlockWork = 1 << 16;           // Additions that outweigh waking a thread.
+constexpr double kMinorBy = 4;
 constexpr int64_t kMostBlocks = 256;
 constexpr double kPartialBytes = 64 << 20;
 
@@ -63,7 +64,9 @@ class Tiler {
     for (const auto& [op, footprint, loops] : members_) {
       Shape tile = footprint.extents;
       for (size_t d = 0; d < loops.size(); ++d) tile[loops[d]] = tile_[d];
-      least = std::max(least, footprint.least[loops[dimension]]);
+      // A member that touches little, such as one value for each row, makes do with what suits the others.
+      const bool matters = kMinorBy * footprint.tile_bytes(footprint.extents) > data_bytes_;
+      least = std::max(least, matters ? footprint.least[loops[dimension]] : 1);
       bytes = std::max(bytes, footprint.tile_bytes(tile, loop_bit(loops[dimension])));
     }
     const double share = (staged_ ? kStagedTileBytes : kStreamedTileBytes) / bytes;

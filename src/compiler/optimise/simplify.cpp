@@ -117,7 +117,7 @@ LogicalResult reshape_before_map(ir::ReshapeOp reshape, PatternRewriter& rewrite
     const mlir::Type type = mlir::cast<mlir::RankedTensorType>(value.getType()).clone(shape);
     auto inner = value.getDefiningOp<ir::MapOp>();
     if (!inner) return moved[value] = rewriter.create<ir::ReshapeOp>(reshape.getLoc(), type, value);
-    const auto inputs = llvm::to_vector(llvm::map_range(inner.getInputs(), move));
+    const auto inputs = llvm::map_to_vector(inner.getInputs(), [&](Value input) { return move(input); });
     return moved[value] = rewriter.create<ir::MapOp>(reshape.getLoc(), type, inner.getFunction(), inputs);
   };
   rewriter.replaceOp(reshape, move(map));

@@ -369,7 +369,7 @@ class Stager {
     }
     Layout position{.strides = Strides(frame.space.extents.size())};
     int64_t stride = 1;
-    for (const int loop : llvm::reverse(all_axes(position.strides.size()))) {
+    for (auto loop = static_cast<int>(position.strides.size()); loop-- > 0;) {
       if ((frame.reduced & loop_bit(loop)) != 0)
         position.strides[loop] = std::exchange(stride, stride * frame.space.extents[loop]);
     }
