@@ -26,6 +26,10 @@ std::vector<Operation> scan_operations();
 /// number.
 Operation nonzero_operation();
 
+/// "bincount": adds each int64 or float64 term to the element that its int64 bin names, in order. The third
+/// operand is 1-D and only gives the length; bins past it are left out.
+Operation bincount_operation();
+
 /// "sort" and "argsort" along the last axis of [rows, n], in any type. Both are stable, and put NaN last.
 std::vector<Operation> sort_operations();
 

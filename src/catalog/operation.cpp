@@ -9,7 +9,8 @@ namespace tempe::catalog {
 namespace {
 
 std::vector<Operation> builtin_operations() {
-  std::vector<Operation> all = {solve_operation(), eigh_operation(), nonzero_operation()};
+  std::vector<Operation> all = {solve_operation(), eigh_operation(), nonzero_operation(),
+                                bincount_operation()};
   for (const auto& family : {scan_operations(), sort_operations()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
