@@ -15,8 +15,6 @@ tempe::ForkSafeMutex& working_memory_mutex() {
 
 }  // namespace
 
-// The linker fixes these names.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
 
 const char* __real_getenv(const char* name);
@@ -51,4 +49,3 @@ void _gfortran_concat_string(size_t size, char* out, size_t left_size, const cha
 }
 
 }  // extern "C"
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
