@@ -110,7 +110,7 @@ def test_a_long_chain_of_rounds(script):
 def test_cells_are_updated_in_place(script):
     program = """
         X = rand(1000, 1000, 1.0, 1.0, 1, 1);
-        for (i in 1:999) { X[i, i] = X[i - 1, i - 1] + 1; X[i, :2] = X[i - 1, :2]; }
+        for (i in 1:999) { X[i, i] = X[i - 1, i - 1] + 1; row = X[i - 1, :2]; X[i, 0] = 0.0; X[i, :2] = row; }
         print(aggMax(X));
     """
     assert script(program, "--memory", "12M").stdout == "999\n"

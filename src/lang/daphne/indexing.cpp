@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "array/primitives.h"
 #include "lang/daphne/builtins.h"
 #include "lang/daphne/operands.h"
 #include "ops/manipulation.h"
@@ -60,15 +61,21 @@ Selection select(const Call& call, const Shape& shape) {
   return result;
 }
 
+/// A small part is copied and not a view, so that keeping it leaves the matrix free to change in place.
 Value extract(const Call& call) {
+  constexpr int64_t kSmallPart = 2048;
   const Array& x = matrix(call, 0);
   Selection selection = select(call, x.shape());
   if (selection.shape ==
-      Shape{1, 1}) {  // As an element it is a copy, which leaves `x` free to change in place.
+      Shape{1, 1}) {  // An element is copied without a kernel.
     for (ops::Index& index : selection.key)
       index.emplace<int64_t>(std::get<ops::Slice>(index).start.value_or(0));
   }
-  return rearranged(call, 0, ops::reshape(ops::index(x, selection.key), selection.shape));
+  Array part = ops::index(x, selection.key);
+  if (part.is_computed() && part.rank() > 0 && part.size() <= kSmallPart && x.size() > kSmallPart) {
+    part = prim::map(ScalarOp::Copy, part);
+  }
+  return rearranged(call, 0, ops::reshape(part, selection.shape));
 }
 
 Value insert(const Call& call) {
@@ -82,7 +89,9 @@ Value insert(const Call& call) {
         is_matrix(call[0]) ? "" : "fill(value, rows, columns) makes a matrix of one value");
   }
   Value result = convert(std::move(call[kMatrix]), type);
-  ops::assign(*result.array(), selection.key, to_array(std::exchange(call[0], Value()), type));
+  Array part = to_array(call[0], type);
+  call[0] = Value();  // It may be a view of the matrix, which would then have to be copied.
+  ops::assign(*result.array(), selection.key, std::move(part));
   return result;
 }
 
