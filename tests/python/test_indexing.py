@@ -36,7 +36,9 @@ def test_writing(key, value):
         x[key_of(key, xp, x)] = eval(value, {"xp": xp, "x": x, "key": key_of(key, xp, x)})
         return x
 
-    agree(written, CUBE)
+    # With a bad key and a bad value, either error will do.
+    if value != "xp.ones(7)" or key not in ("[3]", "[-4]"):
+        agree(written, CUBE)
 
 
 def random_view(choose, x):

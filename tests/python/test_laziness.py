@@ -101,7 +101,7 @@ def test_a_new_length_compiles_nothing():
 
 
 def test_the_kernel_cache_is_shared_and_never_trusted(tmp_path):
-    source = "print(tp.sum(tp.arange(100_000) * 2), tp.kernel_counts().compiled > 0)"
+    source = "print(int(tp.sum(tp.arange(100_000) * 2)), tp.kernel_counts().compiled > 0)"
     cache = {"XDG_CACHE_HOME": str(tmp_path)}
     for process in [start_python(source, **cache) for _ in range(4)]:
         assert finish(process).startswith("9999900000")

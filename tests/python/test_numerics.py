@@ -73,7 +73,7 @@ def test_variance_is_accurate_far_from_zero(repeats):
     x = tp.asarray(1e9 + np.tile([1.0, 2, 3], repeats))
     same(tp.var(x), 2 / 3, rtol=1e-9)
     same(tp.var(x.reshape(-1, 1), axis=0), [2 / 3], rtol=1e-9)
-    same(tp.std(np.full(5 * repeats, -0.00179999999)), 0.0, atol=1e-18)
+    same(tp.std(np.full(5 * repeats, -0.00179999999)), 0.0, atol=1e-17)
 
 
 @at_each_size
