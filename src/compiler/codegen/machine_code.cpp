@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
@@ -18,6 +19,11 @@ namespace {
 void initialise_llvm() {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
+  // Strength reduction takes a quarter of the back end's time, and vector loops have integer units to spare.
+  // This copy of LLVM is private, so the option reaches no other.
+  llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup("disable-lsr");
+  expect(option != nullptr && !option->addOccurrence(0, option->ArgStr, "true"),
+         "an option to skip strength reduction");
 }
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
@@ -39,6 +45,9 @@ void set_attributes(llvm::Function& function, const Target& target) {
   const std::string bits = std::to_string(8 * target.vector_bytes);
   function.addFnAttr("prefer-vector-width", bits);
   function.addFnAttr("min-legal-vector-width", bits);
+  // Or else spilled vectors straddle cache lines.
+  function.addFnAttr(
+      llvm::Attribute::getWithStackAlignment(function.getContext(), llvm::Align(target.vector_bytes)));
   function.setDoesNotThrow();
 }
 

@@ -104,24 +104,31 @@ Value* look_up(const MathBuilder& m, const Table& table, Value* index) {
   llvm::SmallVector<llvm::Constant*> entries;
   for (const Wide entry : table)
     entries.push_back(llvm::ConstantFP::get(element, static_cast<double>(entry)));
-  if (element->isFloatTy()) {
-    return m.ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_sf_512,
-                                {llvm::ConstantVector::get(entries), index});
-  }
   const llvm::ArrayRef<llvm::Constant*> all = entries;
-  return m.ir.CreateIntrinsic(
-      llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
-      {llvm::ConstantVector::get(all.take_front(8)), index, llvm::ConstantVector::get(all.take_back(8))});
+  return m.per_register(index, [&](Values piece) {
+    if (element->isFloatTy()) {
+      return m.ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_sf_512,
+                                  {llvm::ConstantVector::get(all), piece[0]});
+    }
+    return m.ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
+                                {llvm::ConstantVector::get(all.take_front(8)), piece[0],
+                                 llvm::ConstantVector::get(all.take_back(8))});
+  });
 }
 
+/// An instruction on every lane. Only this step goes register by register: LLVM interleaves the other steps
+/// of a long vector, which hides their latency.
 Value* unmasked(const MathBuilder& m, llvm::Intrinsic::ID for_float, llvm::Intrinsic::ID for_double,
-                Values operands) {
+                Values operands, Values immediates = {}) {
   constexpr int kCurrentRounding = 4;
-  Value* x = operands[0];
-  llvm::SmallVector<Value*> all(operands);
-  all.append({m.real(x, 0), m.ir.getInt(llvm::APInt::getAllOnes(512 / m.width(x))),
-              m.ir.getInt32(kCurrentRounding)});
-  return m.ir.CreateIntrinsic(by_type(x, for_float, for_double), all);
+  return m.per_register(operands, [&](Values pieces) {
+    Value* x = pieces[0];
+    llvm::SmallVector<Value*> all(pieces);
+    llvm::append_range(all, immediates);
+    all.append({m.real(x, 0), m.ir.getInt(llvm::APInt::getAllOnes(512 / m.width(x))),
+                m.ir.getInt32(kCurrentRounding)});
+    return m.ir.CreateIntrinsic(by_type(x, for_float, for_double), all);
+  });
 }
 
 /// exp x = 2^floor(n) * 2^(n - floor(n)) * exp r, with n in sixteenths.
@@ -179,9 +186,9 @@ Value* log_by_table(const MathBuilder& m, Value* x) {
                     llvm::Intrinsic::x86_avx512_mask_getexp_pd_512, {y});
   };
 
-  Value* mantissa = unmasked(m, llvm::Intrinsic::x86_avx512_mask_getmant_ps_512,
-                             llvm::Intrinsic::x86_avx512_mask_getmant_pd_512,
-                             {x, m.ir.getInt32(kAroundOneAndNanIfNegative)});
+  Value* mantissa =
+      unmasked(m, llvm::Intrinsic::x86_avx512_mask_getmant_ps_512,
+               llvm::Intrinsic::x86_avx512_mask_getmant_pd_512, x, m.ir.getInt32(kAroundOneAndNanIfNegative));
   Value* exponent = m.ir.CreateFSub(exponent_of(x), exponent_of(mantissa));
   Value* index = round_product(m, mantissa, kLogSteps).bits;
   Value* r = m.fma(mantissa, look_up(m, tables.inverses, index), m.real(x, -1));
@@ -237,13 +244,11 @@ Value* log_by_series(const MathBuilder& m, Value* x) {
 }
 
 Value* exp(const MathBuilder& m, Value* x) {
-  if (m.target.isa != Isa::Avx512) return exp_by_series(m, x);
-  return m.per_register(x, [&](Values piece) { return exp_by_table(m, piece[0]); });
+  return m.target.isa == Isa::Avx512 ? exp_by_table(m, x) : exp_by_series(m, x);
 }
 
 Value* log(const MathBuilder& m, Value* x) {
-  if (m.target.isa != Isa::Avx512) return log_by_series(m, x);
-  return m.per_register(x, [&](Values piece) { return log_by_table(m, piece[0]); });
+  return m.target.isa == Isa::Avx512 ? log_by_table(m, x) : log_by_series(m, x);
 }
 
 /// exp x - 1 = (2^n - 1) + 2^n (exp r - 1), for an x whose 2^n is normal.
