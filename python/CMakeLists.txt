@@ -1,4 +1,4 @@
-find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(nanobind REQUIRED CONFIG HINTS ${Python_SITELIB}/nanobind/cmake)
 
 # The package is assembled in the build tree, from the extension and links to the sources.
@@ -12,4 +12,4 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(tempe_python NB_STATIC NB_DOMAIN tempe NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 set_target_properties(tempe_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(tempe_python PRIVATE tempe_core)
+target_link_libraries(tempe_python PRIVATE tempe_core Python::NumPy)

@@ -108,7 +108,7 @@ void set_item(Variable& self, nb::handle subscript, nb::handle object) {
   const std::vector<ops::Index> key = to_key(subscript);
   // NumPy checks the range of Python's numbers, in lists too.
   Array value = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())
-                    ? import_array(object, to_numpy(self.type()), false)
+                    ? from_numpy(object, self.type())
                     : ops::Operand(HeldOperand(object)).as(self.type());
   const bool is_basic = ops::is_basic(key);
   self.write(!is_basic || is_large(value), [&](Array& cell, const ops::View& view) {

@@ -20,12 +20,11 @@ Array computed(Array x) {
 void bind_values(nb::module_& module) {
   const auto any = nb::arg().none();
   module.def(
-      "import_array",
+      "from_numpy",
       [](nb::handle object, nb::handle type, bool borrow) {
-        return wrap(import_array(object, type, borrow));
+        return wrap(from_numpy(object, from_python<std::optional<DType>>(type), borrow));
       },
       any, any, any);
-  module.def("copy", [](Variable& x) { return wrap(x.value()); });
   module.def("to_numpy", [](Variable& x) { return to_numpy(computed(x.value()).elements()); });
   module.def("item", [](Variable& x) { return to_python(computed(x.value()).item()); });
   module.def("compute", [](nb::handle arrays) { run(compute, from_python<std::vector<Array>>(arrays)); });

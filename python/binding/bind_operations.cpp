@@ -95,6 +95,7 @@ void bind_arrangement(nb::module_& module) {
   bind_all<decltype(ops::take)>(module, {{OP(take)}, {OP(take_along_axis)}});
   bind_all<decltype(ops::sort)>(module, {{OP(sort)}, {OP(argsort)}});
   bind(module, OP(broadcast_arrays));
+  bind(module, OP(copy));
   bind(module, OP(roll));
   bind(module, OP(diff));
   bind(module, OP(nonzero));

@@ -80,7 +80,7 @@ Array to_array(nb::handle object) {
     const ops::Operand number = to_number(object);
     return number.as(number.fits(number.type()) || !number.fits(DType::U64) ? number.type() : DType::U64);
   }
-  return import_array(object, nb::none(), false);
+  return from_numpy(object);
 }
 
 int64_t to_integer(nb::handle object) { return checked(PyNumber_AsSsize_t(object.ptr(), PyExc_ValueError)); }

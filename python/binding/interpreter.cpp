@@ -109,8 +109,4 @@ void connect_interpreter() {
   nb::register_exception_translator(translate);
 }
 
-nb::handle from_numpy_module(const char* name) {
-  return nb::getattr(nb::module_::import_("numpy"), name).release();
-}
-
 }  // namespace tempe::python

@@ -28,7 +28,4 @@ std::shared_ptr<void> keep_alive(nb::object object);
 /// Makes Ctrl-C stop computations, and turns errors into the exceptions that NumPy raises.
 void connect_interpreter();
 
-/// An attribute of the `numpy` module. It is never released.
-nb::handle from_numpy_module(const char* name);
-
 }  // namespace tempe::python

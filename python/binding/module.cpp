@@ -6,8 +6,7 @@ NB_MODULE(_core, module) {
   // Arrays that live until the interpreter ends are no leak.
   nanobind::set_leak_warnings(false);
   python::connect_interpreter();
-  // Looks up NumPy's names now, while no other thread can ask for them.
-  python::to_numpy(tempe::DType::Bool);
+  python::connect_numpy();
   python::bind_array(module);
   python::bind_operations(module);
   python::bind_engine(module);

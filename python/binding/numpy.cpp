@@ -1,10 +1,12 @@
 #include "numpy.h"
 
-#include <nanobind/ndarray.h>
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
-#include <vector>
 
 #include "array/primitives.h"
 #include "base/error.h"
@@ -14,51 +16,55 @@
 namespace tempe::python {
 namespace {
 
-struct NumPy {
-  NumPy() {
-    for (const DType type : kDTypes) dtypes.push_back(dtype(std::string(name_of(type)).c_str()).release());
-  }
+/// In the order of `DType`.
+constexpr std::array kTypeNumbers = {NPY_BOOL,   NPY_INT8,   NPY_INT16,  NPY_INT32,   NPY_INT64,  NPY_UINT8,
+                                     NPY_UINT16, NPY_UINT32, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64};
 
-  nb::handle asarray = from_numpy_module("asarray");
-  nb::handle dtype = from_numpy_module("dtype");
-  nb::handle ndarray = from_numpy_module("ndarray");
-  nb::handle generic = from_numpy_module("generic");
-  std::vector<nb::handle> dtypes;
-};
-
-/// First used while the module is imported.
-const NumPy& numpy() {
-  static const auto* const names = new NumPy;
-  return *names;
+PyArray_Descr* new_descriptor(DType type) {
+  return PyArray_DescrFromType(kTypeNumbers[static_cast<size_t>(type)]);
 }
 
-/// A NumPy array's memory, if its elements are aligned and in this machine's byte order.
-std::optional<Dense> borrowed(nb::handle array, DType type) {
-  const nb::object memory = nb::steal(PyMemoryView_FromObject(array.ptr()));
-  if (!memory) throw nb::python_error();
-  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(memory.ptr());
-  Dense dense{.data = static_cast<std::byte*>(buffer.buf), .type = type};
-  bool usable = reinterpret_cast<uintptr_t>(buffer.buf) % size_of(type) == 0;
-  for (int axis = 0; axis < buffer.ndim; ++axis) {
-    dense.shape.push_back(buffer.shape[axis]);
-    dense.strides.push_back(buffer.strides[axis] / size_of(type));
-    usable &= buffer.shape[axis] <= 1 || buffer.strides[axis] % size_of(type) == 0;
+DType element_type(PyArray_Descr* descriptor) {
+  const int number = descriptor->type_num;
+  const auto* found = std::ranges::find(kTypeNumbers, number);
+  if (found == kTypeNumbers.end() && PyTypeNum_ISINTEGER(number)) {
+    // `long` and `long long` are one type under two numbers.
+    found = std::ranges::find_if(kTypeNumbers,
+                                 [&](int known) { return PyArray_EquivTypenums(known, number) != 0; });
   }
+  if (found == kTypeNumbers.end()) {
+    fail(ErrorKind::Type, "the type {} is not supported: use bool, an integer type, float32 or float64",
+         nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
+  }
+  return kDTypes[found - kTypeNumbers.begin()];
+}
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+/// Of an array that is aligned and in this machine's byte order.
+Dense elements_of(PyArrayObject* array) {
+  const int rank = PyArray_NDIM(array);
+  Dense dense{.data = static_cast<std::byte*>(PyArray_DATA(array)),
+              .type = element_type(PyArray_DESCR(array)),
+              .shape = {PyArray_DIMS(array), PyArray_DIMS(array) + rank},
+              .strides = {PyArray_STRIDES(array), PyArray_STRIDES(array) + rank}};
   check_shape(dense.shape);
-  if (dense.size() == 0) return Dense::allocate(type, dense.shape);
-  if (!usable || !nb::cast<bool>(array.attr("dtype").attr("isnative"))) return std::nullopt;
-  dense.buffer = Buffer::borrow(dense.data, keep_alive(memory));
+  for (int64_t& stride : dense.strides) stride /= size_of(dense.type);
   return dense;
 }
 
-Array copied(Dense source) {
-  if (source.type == DType::Bool) {
+/// The source needs no owner: nothing refers to it afterwards.
+Dense copied(Dense source) {
+  if (source.type == DType::Bool || !source.is_row_major()) {
+    const DType type = source.type;
     // NumPy takes any byte but 0 for true.
-    source.type = DType::U8;
-    return Array(prim::cast(Array(std::move(source)), DType::Bool).row_major());
+    if (type == DType::Bool) source.type = DType::U8;
+    source.buffer = Buffer::borrow(source.data, nullptr);
+    return prim::cast(Array(std::move(source)), type).row_major();
   }
-  if (source.rank() == 0) return Array(Scalar::load(source.type, source.data));
-  if (!source.is_row_major()) return Array(Array(std::move(source)).row_major());
   constexpr int64_t kChunk = int64_t{2} << 20;
   Dense copy = Dense::allocate(source.type, source.shape);
   const int64_t bytes = copy.size() * size_of(copy.type);
@@ -66,57 +72,55 @@ Array copied(Dense source) {
     const int64_t start = chunk * kChunk;
     std::memcpy(copy.data + start, source.data + start, std::min(kChunk, bytes - start));
   });
-  return Array(std::move(copy));
+  return copy;
 }
 
 }  // namespace
 
-DType to_dtype(nb::handle object) {
-  const std::vector<nb::handle>& dtypes = numpy().dtypes;
-  auto found = std::ranges::find_if(dtypes, [&](nb::handle known) { return known.is(object); });
-  if (found == dtypes.end()) {
-    const nb::object given = numpy().dtype(object);
-    const nb::object native = nb::cast<bool>(given.attr("isnative")) ? given : given.attr("newbyteorder")();
-    found = std::ranges::find_if(dtypes, [&](nb::handle known) { return known.equal(native); });
-    if (found == dtypes.end()) {
-      fail(ErrorKind::Type, "the type {} is not supported: use bool, an integer type, float32 or float64",
-           nb::str(given).c_str());
-    }
-  }
-  return kDTypes[found - dtypes.begin()];
+void connect_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-nb::object to_numpy(DType type) { return nb::borrow(numpy().dtypes[static_cast<size_t>(type)]); }
+DType to_dtype(nb::handle object) {
+  PyArray_Descr* descriptor = nullptr;
+  if (PyArray_DescrConverter(object.ptr(), &descriptor) == NPY_FAIL) throw nb::python_error();
+  const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descriptor));
+  return element_type(descriptor);
+}
+
+nb::object to_numpy(DType type) { return nb::steal(reinterpret_cast<PyObject*>(new_descriptor(type))); }
 
 bool is_numpy(nb::handle object) {
-  return nb::isinstance(object, numpy().ndarray) || nb::isinstance(object, numpy().generic);
+  return PyArray_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Generic);
 }
 
-Array import_array(nb::handle object, nb::handle type, bool borrow) {
-  using namespace nb::literals;
-  const nb::object array =
-      borrow ? numpy().asarray(object, type, "copy"_a = false) : numpy().asarray(object, type);
-  const DType element = to_dtype(array.attr("dtype"));
-  std::optional<Dense> dense = borrowed(array, element);
+Array from_numpy(nb::handle object, std::optional<DType> type, bool borrow) {
+  const int needs =
+      NPY_ARRAY_ALIGNED | NPY_ARRAY_NOTSWAPPED | NPY_ARRAY_FORCECAST | (borrow ? NPY_ARRAY_ENSURENOCOPY : 0);
+  nb::object array = checked(
+      PyArray_CheckFromAny(object.ptr(), type ? new_descriptor(*type) : nullptr, 0, 0, needs, nullptr));
+  Dense dense = elements_of(reinterpret_cast<PyArrayObject*>(array.ptr()));
   if (borrow) {
-    if (dense) return Array(std::move(*dense));
-    fail(ErrorKind::Value,
-         "an array that is unaligned or in another byte order cannot be used without a copy");
+    dense.buffer = Buffer::borrow(dense.data, keep_alive(std::move(array)));
+    return Array(std::move(dense));
   }
-  if (!dense) dense = borrowed(array.attr("astype")(to_numpy(element)), element);
-  const Unlocked unlocked(dense.value().size() > kSmallSize);
-  return copied(std::move(*dense));
+  const Unlocked unlocked(dense.size() > kSmallSize);
+  return Array(copied(std::move(dense)));
 }
 
 nb::object to_numpy(const Dense& elements) {
-  const nb::capsule owner(new std::shared_ptr(elements.buffer), [](void* buffer) noexcept {
-    delete static_cast<std::shared_ptr<Buffer>*>(buffer);
-  });
-  const std::vector<size_t> shape(elements.shape.begin(), elements.shape.end());
-  return nb::ndarray<nb::numpy, nb::ro>(elements.data, shape.size(), shape.data(), owner,
-                                        elements.strides.data(),
-                                        visit(elements.type, []<class T>(T) { return nb::dtype<T>(); }))
-      .cast(nb::rv_policy::reference);
+  nb::capsule owner(new std::shared_ptr(elements.buffer),
+                    [](void* buffer) noexcept { delete static_cast<std::shared_ptr<Buffer>*>(buffer); });
+  std::array<npy_intp, kMaxRank> strides{};
+  std::ranges::transform(elements.strides, strides.begin(),
+                         [&](int64_t stride) { return stride * size_of(elements.type); });
+  nb::object array =
+      checked(PyArray_NewFromDescr(&PyArray_Type, new_descriptor(elements.type), elements.rank(),
+                                   elements.shape.data(), strides.data(), elements.data, 0, nullptr));
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner.release().ptr()) < 0) {
+    throw nb::python_error();
+  }
+  return array;
 }
 
 }  // namespace tempe::python

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <optional>
+
 #include "array/array.h"
 #include "interpreter.h"
 
 /// Types and elements, to and from NumPy.
 namespace tempe::python {
+
+/// Loads NumPy's C interface, which the rest needs.
+void connect_numpy();
 
 /// Of anything that `numpy.dtype` takes. Raises an error for a type that Tempe lacks.
 DType to_dtype(nb::handle object);
@@ -13,9 +18,9 @@ nb::object to_numpy(DType type);
 /// Whether it is a NumPy array or scalar.
 bool is_numpy(nb::handle object);
 
-/// The value of anything that `numpy.asarray` takes with `type`, which may be None. It is copied, unless
-/// `borrow`: then it is an error if the memory cannot be used as it is.
-Array import_array(nb::handle object, nb::handle type, bool borrow);
+/// The value of anything that `numpy.asarray` takes. It is copied, unless `borrow`: then it is an error if
+/// the memory cannot be used as it is.
+Array from_numpy(nb::handle object, std::optional<DType> type = {}, bool borrow = false);
 
 /// A read-only NumPy array over the same memory.
 nb::object to_numpy(const Dense& elements);

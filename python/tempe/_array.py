@@ -88,7 +88,7 @@ class Array(_core.Variable):
         return self
 
     def copy(self) -> Array:
-        """The same value, apart from later writes to this array. Memory is copied only on a write."""
+        """The same value, apart from later writes to this array. A lazy value stays lazy."""
         return _core.copy(self)
 
     def reshape(self, shape: ShapeLike, /, *extents: int) -> Array:

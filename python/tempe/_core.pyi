@@ -101,7 +101,7 @@ expand_dims: _Operation
 eye: _Operation
 flip: _Operation
 full: _Operation
-import_array: _Operation
+from_numpy: _Operation
 inv: _Operation
 linspace: _Operation
 matmul: _Operation

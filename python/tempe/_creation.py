@@ -32,7 +32,7 @@ def asarray(
     """
     check_device(device)
     if not isinstance(obj, _core.Variable):
-        return _core.import_array(obj, dtype, copy is False)
+        return _core.from_numpy(obj, dtype, copy is False)
     x = cast("Array", obj)
     if dtype is None or x.dtype == dtype:
         return _core.copy(x) if copy else x
@@ -43,7 +43,8 @@ def asarray(
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:
     """The elements as another type. A float outside an integer type's range saturates, and NaN becomes 0."""
-    return asarray(asarray(x), dtype, device=device, copy=copy or None)
+    check_device(device)
+    return _core.astype(asarray(x), dtype) if copy else asarray(asarray(x), dtype)
 
 
 def full(

@@ -95,10 +95,10 @@ def roll(x: ArrayLike, /, shift: int | Sequence[int], axis: Axes | None = None) 
     if axis is None:
         x = asarray(x)
         return reshape(roll(reshape(x, -1), shift, 0), x.shape)
-    result = asarray(x, copy=True)
+    result = asarray(x)
     for places, along in zip(*broadcast_arrays(reshape(shift, -1), reshape(axis, -1)), strict=True):
         result = _core.roll(result, places, along)
-    return result
+    return result.copy() if result is x else result
 
 
 def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:

@@ -33,6 +33,7 @@ Array checked_positions(const Array& indices, int64_t extent, int axis) {
   checked_position(least, extent, axis);
   checked_position(bounds[1].item().as<int64_t>(), extent, axis);
   if (least < 0) positions = where(positions < 0, positions + extent, positions);
+  if (indices.is_computed() && !indices.elements().buffer->borrowed()) return positions;
   // The indices may come from borrowed memory, and be changed before they are used.
   return minimum(maximum(positions, 0), extent - 1);
 }

@@ -11,6 +11,8 @@
 
 namespace tempe::ops {
 
+Array copy(const Array& x) { return x.is_computed() ? Array(prim::map(ScalarOp::Copy, x).elements()) : x; }
+
 Array reshape(const Array& x, const Shape& shape) {
   return shape == x.shape() ? x : prim::reshape(x, checked_reshape(x.shape(), shape));
 }

@@ -9,6 +9,10 @@
 /// Rearranging and joining. See `view.h` for the rearrangements that can be written through.
 namespace tempe::ops {
 
+/// The same value. If it is computed it gets memory of its own, so that it neither keeps a larger array alive
+/// nor depends on borrowed memory.
+Array copy(const Array& x);
+
 /// In row-major order. One extent may be -1, for whatever is left.
 Array reshape(const Array& x, const Shape& shape);
 Array flatten(const Array& x);

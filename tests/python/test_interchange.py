@@ -61,6 +61,7 @@ def test_borrowed_memory_is_shared_never_written_and_released(size):
     source = np.zeros(size)
     x = tp.asarray(source, copy=False)
     assert np.shares_memory(np.asarray(x), source)
+    assert not np.shares_memory(np.asarray(x.copy()), source)
     x[0] = 1
     assert not source.any()
     x, alive = tp.asarray(source, copy=False) + 1, weakref.ref(source)
