@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/parallel.h"
+#include "base/settings.h"
 #include "lang/console.h"
 #include "lang/diagnostic.h"
 #include "lang/language.h"
@@ -20,6 +21,14 @@ constexpr int64_t kSmallElements = int64_t{1} << 16;
 /// A value that a loop reads is stored up to this size, rather than made again in each round. Above it,
 /// `compute` weighs the memory against the work.
 constexpr int64_t kLoopInputElements = int64_t{1} << 21;
+/// A loop that has run this many rounds has paid more for making its inputs again than storing them would
+/// cost.
+constexpr int64_t kManyRounds = 64;
+
+/// A size that leaves most of the memory budget free.
+int64_t affordable_elements() {
+  return (settings().memory - memory_use().current) / (8 * size_of(DType::F64));
+}
 
 [[noreturn]] void rethrow_at(const Location& location) {
   try {
@@ -111,21 +120,17 @@ bool Evaluator::execute(const Statement& statement) {
 }
 
 bool Evaluator::execute_loop(const Statement& loop) {
-  const bool is_counted = loop.kind == Statement::Kind::For;
-  const Range range = is_counted ? count(loop) : Range{};
-  want(loop.loop.read, kLoopInputElements);
-  compute_wanted(loop.location);
-
-  if (is_counted) {
+  if (loop.kind == Statement::Kind::For) {
+    const Range range = count(loop);
     auto counter = static_cast<uint64_t>(range.start);  // The step past the last round may wrap.
     for (int64_t round = 0; round < range.count; ++round, counter += range.step) {
       variable(loop.targets[0].slot) = Scalar(static_cast<int64_t>(counter));
-      if (execute_round(loop)) return true;
+      if (execute_round(loop, round)) return true;
     }
   } else {
-    for (bool first = loop.kind == Statement::Kind::DoWhile; first || holds(loop.expressions[0]);
-         first = false) {
-      if (execute_round(loop)) return true;
+    const bool tests_last = loop.kind == Statement::Kind::DoWhile;
+    for (int64_t round = 0; (tests_last && round == 0) || holds(loop.expressions[0]); ++round) {
+      if (execute_round(loop, round)) return true;
     }
   }
   release(loop.loop.released);
@@ -133,8 +138,13 @@ bool Evaluator::execute_loop(const Statement& loop) {
   return false;
 }
 
-bool Evaluator::execute_round(const Statement& loop) {
+bool Evaluator::execute_round(const Statement& loop, int64_t round) {
   check_interrupt();
+  if (round == 0 || round == kManyRounds) {
+    const int64_t affordable = affordable_elements();
+    want(loop.loop.read, round == 0 ? std::min(affordable, kLoopInputElements) : affordable);
+    compute_wanted(loop.location);
+  }
   if (execute(loop.blocks[0])) return true;
   want(loop.loop.carried, kMaxElements);
   want(loop.loop.invariants, kSmallElements);

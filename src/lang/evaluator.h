@@ -45,7 +45,7 @@ class Evaluator {
   bool execute(const Block& block);
   bool execute(const Statement& statement);
   bool execute_loop(const Statement& loop);
-  bool execute_round(const Statement& loop);
+  bool execute_round(const Statement& loop, int64_t round);
 
   void assign(const Statement& statement);
   void set_returned(const Statement& statement);

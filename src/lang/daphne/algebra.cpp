@@ -51,18 +51,22 @@ Value solve(const Call& call) {
   return ops::solve(matrix(call, 0, type), matrix(call, 1, type));
 }
 
+/// Up to rounding, since that is how symmetric a product such as t(X) @ (w * X) is.
+void check_symmetric(const Array& x) {
+  if (x.size() == 0) return;
+  const auto largest = [](const Array& values) { return ops::max(ops::abs(values)).item().as<double>(); };
+  const double skew = largest(ops::subtract(x, ops::matrix_transpose(x)));
+  if (skew > (x.type() == DType::F32 ? 1e-4 : 1e-9) * largest(x)) {
+    fail(ErrorKind::Value,
+         "`eigen` needs a symmetric matrix, but this differs from its transpose by up to {:g}", skew);
+  }
+}
+
 Value eigen(const Call& call) {
   square_matrix(call, 0);
   call.evaluator.force(call[0]);
   const Array x = matrix(call, 0, float_type(type_of(call[0])));
-  // The decomposition reads one triangle only. A product such as t(X) @ (w * X) is symmetric up to rounding.
-  const Array skew = ops::max(ops::abs(ops::subtract(x, ops::matrix_transpose(x))));
-  const double tolerance = x.type() == DType::F32 ? 1e-4 : 1e-9;
-  if (skew.item().as<double>() > tolerance * ops::max(ops::abs(x)).item().as<double>()) {
-    fail(ErrorKind::Value,
-         "`eigen` needs a symmetric matrix, but this differs from its transpose by up to {:g}",
-         skew.item().as<double>());
-  }
+  check_symmetric(x);  // The decomposition reads one triangle only.
   const auto [values, vectors] = ops::eigh(x);
   return Value(std::vector<Value>{ops::reshape(values, {values.size(), 1}), vectors});
 }

@@ -1,10 +1,12 @@
 #include "ops/indexing.h"
 
 #include <array>
+#include <limits>
 
 #include "array/primitives.h"
 #include "lang/daphne/builtins.h"
 #include "lang/daphne/operands.h"
+#include "ops/elementwise.h"
 #include "ops/manipulation.h"
 #include "ops/searching.h"
 
@@ -24,9 +26,11 @@ ops::Index select(const Call& call, const Shape& shape, int axis, int64_t& count
   const size_t at = 1 + 3 * axis;
   const int64_t length = shape[axis];
   if (is_matrix(call[at]) && call[at].array()->size() != 1) {
-    Array positions = ops::astype(column(call, at), DType::I64);
+    const Array positions = column(call, at);
     count = positions.size();
-    return positions;
+    // A cast would turn NaN into position 0. This makes it infinite, and so out of bounds.
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    return ops::astype(is_float(positions.type()) ? ops::fmin(positions, kInfinity) : positions, DType::I64);
   }
   if (!call[at].is_nothing()) {
     const int64_t position = integer(call, at);
@@ -66,8 +70,7 @@ Value extract(const Call& call) {
   constexpr int64_t kSmallPart = 2048;
   const Array& x = matrix(call, 0);
   Selection selection = select(call, x.shape());
-  if (selection.shape ==
-      Shape{1, 1}) {  // An element is copied without a kernel.
+  if (selection.shape == Shape{1, 1}) {  // An element is copied without a kernel.
     for (ops::Index& index : selection.key)
       index.emplace<int64_t>(std::get<ops::Slice>(index).start.value_or(0));
   }
