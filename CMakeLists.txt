@@ -19,6 +19,13 @@ include(cmake/Layers.cmake)
 find_package(fmt REQUIRED)
 find_package(MLIR REQUIRED CONFIG)
 
+# MLIR's static libraries name the shared LLVM, which would be a second copy and triple the start-up time.
+foreach(library IN LISTS MLIR_EXPORTED_TARGETS)
+  get_property(needs TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+  list(TRANSFORM needs REPLACE "^LLVM$" LLVMSupport)
+  set_property(TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES ${needs})
+endforeach()
+
 # One shared library serves the command, Python and the tests. LLVM, MLIR and BLAS are linked into it statically
 # and hidden, so that it starts quickly and cannot clash with another copy in the same process.
 add_library(tempe_core SHARED)

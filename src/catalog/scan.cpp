@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.h"
 #include "catalog/builtin.h"
@@ -27,7 +28,7 @@ template <class Better>
 struct Extreme {
   template <class T>
   using Total = T;
-  static auto combine(auto total, auto x) { return Better()(x, total) || x != x ? x : total; }
+  static auto combine(auto total, auto x) { return Better()(x, total) || std::isnan(x) ? x : total; }
 };
 
 /// The most neighbouring scans that advance together.
@@ -39,7 +40,8 @@ void scan_strip(const T* in, int64_t row_stride, int64_t column_stride, T* out, 
                 int64_t width) {
   using Total = Kind::template Total<T>;
   std::array<Total, kStripWidth> totals;
-  for (int64_t j = 0; j < width; ++j) totals[j] = static_cast<Total>(out[j] = in[j * column_stride]);
+  for (int64_t j = 0; j < width; ++j) out[j] = in[j * column_stride];
+  std::copy_n(out, width, totals.begin());
 
   const auto advance = [&](Total total, int64_t i, int64_t j) {
     total = Kind::combine(total, static_cast<Total>(in[i * row_stride + j * column_stride]));

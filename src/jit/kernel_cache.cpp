@@ -18,21 +18,22 @@ class LoadedKernels {
     const std::lock_guard lock(mutex_);
     if (const auto found = young_.find(name); found != young_.end()) return found->second;
     auto entry = old_.extract(name);
-    return entry ? rejuvenate(name, std::move(entry.mapped())) : nullptr;
+    return entry ? rejuvenate(name, entry.mapped()) : nullptr;
   }
 
   /// Returns the kernel that is kept, which is another thread's if that came first.
-  std::shared_ptr<const Kernel> insert(const std::string& name, std::shared_ptr<const Kernel> kernel) {
+  std::shared_ptr<const Kernel> insert(const std::string& name, const std::shared_ptr<const Kernel>& kernel) {
     const std::lock_guard lock(mutex_);
-    return rejuvenate(name, std::move(kernel));
+    return rejuvenate(name, kernel);
   }
 
  private:
   static constexpr size_t kGenerationSize = 2048;
 
-  std::shared_ptr<const Kernel> rejuvenate(const std::string& name, std::shared_ptr<const Kernel> kernel) {
+  std::shared_ptr<const Kernel> rejuvenate(const std::string& name,
+                                           const std::shared_ptr<const Kernel>& kernel) {
     if (young_.size() >= kGenerationSize) old_ = std::exchange(young_, {});
-    return young_.try_emplace(name, std::move(kernel)).first->second;
+    return young_.try_emplace(name, kernel).first->second;
   }
 
   ForkSafeMutex mutex_;
@@ -60,7 +61,7 @@ std::shared_ptr<const Kernel> find_kernel(const std::string& key,
   ++compiled;
   auto kernel = load_object(object);
   write_entry(name, object);
-  return loaded->insert(name, std::move(kernel));
+  return loaded->insert(name, kernel);
 }
 
 KernelCounts kernel_counts() { return {compiled, read_from_disk}; }

@@ -16,6 +16,7 @@ namespace {
 std::vector<Dense> call(std::string_view name, const std::vector<Dense>& operands, int threads = 3) {
   const Operation& operation = find_operation(name);
   std::vector<ArrayType> types;
+  types.reserve(operands.size());
   for (const Dense& operand : operands) types.push_back({operand.type, operand.shape});
   std::vector<Dense> results;
   for (const ArrayType& result : operation.result_types(types))

@@ -64,7 +64,7 @@ T random_value(std::mt19937_64& random) {
 /// Tells the zeros apart, but not the NaNs.
 template <class T>
 bool same_value(T a, T b) {
-  return Scalar(a) == Scalar(b) || (a != a && b != b);
+  return Scalar(a) == Scalar(b) || (std::isnan(a) && std::isnan(b));
 }
 
 }  // namespace tempe
