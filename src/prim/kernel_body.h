@@ -37,6 +37,7 @@ struct Store {
   int access = 0;
   int value = 0;
   bool reduced = false;  ///< Happens once after the reducing loops, and not at each of their points.
+  bool streaming = false;  ///< Its whole vectors are aligned, and go past the caches.
 };
 
 /// A loop nest as a code generator takes it. Addresses, and the extents and strides that are `kDynamic`, are
@@ -58,10 +59,18 @@ struct KernelBody {
     Strides strides;  ///< For each loop, in elements.
   };
 
+  /// Memory that a later call will read. The nest asks for it bit by bit as it works. The access's address is its
+  /// start, and its first stride the way to go for each vector of points, in 256ths of a byte.
+  struct Prefetch {
+    int access = 0;
+    int most_bytes = 0;  ///< A bound on that stride, in bytes.
+  };
+
   std::vector<Loop> loops;  ///< Outermost first, and the parallel before the reducing.
   std::vector<Access> accesses;
   std::vector<Instruction> instructions;
   std::vector<Store> stores;
+  std::vector<Prefetch> prefetches;
 
   int vector_loop = 0;  ///< The last parallel loop or the last reducing one.
   int lanes = 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <numeric>
 #include <optional>
@@ -167,6 +168,7 @@ void PipelineRun::run_blocks() const {
   parallel_for(blocks, static_cast<int>(workers.size()), [&](int64_t block, int thread) {
     std::optional<Worker>& worker = workers[thread];
     (worker ? *worker : worker.emplace(*this)).run_block(block);
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // Streaming stores are not ordered otherwise.
   });
 }
 

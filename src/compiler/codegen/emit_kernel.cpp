@@ -60,7 +60,11 @@ class KernelEmitter {
         strides.push_back(argument(body_.accesses[a].strides[loop], body_.stride_argument(a, loop)));
       }
     }
-    emit_parallel(scope);
+    for (const KernelBody::Prefetch& prefetch : body_.prefetches) {
+      prefetch_steps_.push_back(argument(KernelBody::kDynamic, body_.stride_argument(prefetch.access, 0)));
+    }
+    Values cursors(body_.prefetches.size(), b_.getInt64(0));
+    emit_parallel(scope, cursors);
     b_.CreateRetVoid();
   }
 
@@ -82,6 +86,8 @@ class KernelEmitter {
       }
       varies_.push_back(loops);
     }
+
+    for (const KernelBody::Prefetch& prefetch : body_.prefetches) access_types_[prefetch.access] = DType::U8;
 
     inner_.resize(count);
     for (const Store& store : body_.stores) {
@@ -201,19 +207,17 @@ class KernelEmitter {
     }
   }
 
-  void emit_parallel(Scope& scope) {
+  /// `cursors` say how far each prefetch has come. They are carried through every loop, after any accumulators.
+  Values emit_parallel(Scope& scope, Values cursors) {
     if (std::cmp_less(scope.rounds.size(), parallel_)) {
       hoist(scope);
-      emit_loop(scope, {}, [&](Scope& inside, Values none) {
-        emit_parallel(inside);
-        return none;
-      });
-      return;
+      return emit_loop(scope, cursors, [&](Scope& inside, Values carried) { return emit_parallel(inside, std::move(carried)); });
     }
     const std::vector<Copy> outputs = copies(scope, ~LoopSet{0});
     Values accumulators;
     for (const int i : reductions_)
       accumulators.insert(accumulators.end(), outputs.size(), neutral(i, body_.instructions[i].type));
+    llvm::append_range(accumulators, cursors);
     accumulators = emit_reducing(scope, outputs, accumulators);
 
     for (size_t r = 0; r < reductions_.size(); ++r) {
@@ -223,6 +227,7 @@ class KernelEmitter {
       for (size_t i = 0; i < outputs.size(); ++i) scope.values[{reductions_[r], outputs[i]}] = results[i];
     }
     emit_stores(scope, true);
+    return llvm::ArrayRef(accumulators).take_back(cursors.size());
   }
 
   Values emit_reducing(Scope& scope, const std::vector<Copy>& outputs, Values accumulators) {
@@ -231,6 +236,11 @@ class KernelEmitter {
       return emit_loop(scope, accumulators, [&](Scope& inside, Values carried) {
         return emit_reducing(inside, outputs, std::move(carried));
       });
+    }
+    auto cursor = accumulators.end() - std::ssize(body_.prefetches);
+    for (const KernelBody::Prefetch& prefetch : body_.prefetches) {
+      *cursor = emit_prefetch(scope, prefetch, *cursor);
+      ++cursor;
     }
     // A long chain waits on itself, so its copies are interleaved. A product is not: it would run out of
     // registers.
@@ -250,6 +260,13 @@ class KernelEmitter {
     }
     emit_stores(scope, false);
     return accumulators;
+  }
+
+  Value* emit_prefetch(const Scope& scope, const KernelBody::Prefetch& prefetch, Value* cursor) {
+    const int64_t vectors = std::ssize(copies(scope, ~LoopSet{0}));
+    Value* first = advance(prefetch.access, scope.positions[prefetch.access], b_.CreateLShr(cursor, 8));
+    b_.prefetch(first, vectors * prefetch.most_bytes);
+    return b_.CreateAdd(cursor, b_.CreateMul(prefetch_steps_[&prefetch - body_.prefetches.data()], b_.getInt64(vectors)));
   }
 
   Value* neutral(int reduction, DType type) {
@@ -295,16 +312,18 @@ class KernelEmitter {
   void emit_stores(Scope& scope, bool reduced) {
     const bool vectors = !reduced || body_.vector_loop < parallel_;
     for (const Copy& copy : copies(scope, ~LoopSet{0})) {
-      std::vector<std::pair<int, Value*>> pending;
+      std::vector<std::pair<Store, Value*>> pending;
       for (const Store& store : body_.stores) {
         if (store.reduced != reduced) continue;
-        pending.emplace_back(store.access,
+        pending.emplace_back(store,
                              vectors ? vector(scope, store.value, copy) : value(scope, store.value, copy));
       }
-      for (const auto& [access, stored] : pending) {
-        Value* address = position(scope, access, copy);
-        if (vectors) {
-          b_.store(stored, address, strides_[access][body_.vector_loop], mask(scope, copy));
+      for (const auto& [store, stored] : pending) {
+        Value* address = position(scope, store.access, copy);
+        if (store.streaming && mask(scope, copy) == nullptr) {
+          b_.stream(stored, address);
+        } else if (vectors) {
+          b_.store(stored, address, strides_[store.access][body_.vector_loop], mask(scope, copy));
         } else {
           b_.store(stored, address);
         }
@@ -363,6 +382,7 @@ class KernelEmitter {
   std::vector<int> reductions_;
   std::vector<std::optional<DType>> access_types_;  ///< None for an index.
   Values extents_;
+  Values prefetch_steps_;
   std::vector<Values> strides_;
 };
 

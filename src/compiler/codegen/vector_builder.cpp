@@ -186,6 +186,21 @@ void VectorBuilder::store(Value* vector, Value* address, Value* stride, Value* m
   }
 }
 
+void VectorBuilder::stream(Value* vector, Value* address) {
+  vector = to_memory(vector);
+  const llvm::Align whole(vector->getType()->getPrimitiveSizeInBits() / 8);
+  CreateAlignedStore(vector, address, whole)
+      ->setMetadata(llvm::LLVMContext::MD_nontemporal, llvm::MDNode::get(getContext(), llvm::ConstantAsMetadata::get(getInt32(1))));
+}
+
+void VectorBuilder::prefetch(Value* address, int64_t bytes) {
+  constexpr int64_t kLine = 64;
+  for (int64_t offset = 0; offset < bytes; offset += kLine) {
+    CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
+                    {advance(DType::U8, address, getInt64(offset)), getInt32(0), getInt32(knob("LOC",2)), getInt32(1)});
+  }
+}
+
 Value* VectorBuilder::scalar_op(ScalarOp op, DType operand_type, DType result_type,
                                 llvm::ArrayRef<Value*> operands) {
   return emit_scalar(*this, target_, op, operand_type, result_type, operands);

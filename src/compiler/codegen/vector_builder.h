@@ -36,6 +36,11 @@ class VectorBuilder : public llvm::IRBuilder<> {
   void store(llvm::Value* scalar, llvm::Value* address);
   void store(llvm::Value* vector, llvm::Value* address, llvm::Value* stride, llvm::Value* mask);
 
+  /// Stores an aligned vector past the caches.
+  void stream(llvm::Value* vector, llvm::Value* address);
+  /// Asks for memory to be brought into the second-level cache. The address need not be valid.
+  void prefetch(llvm::Value* address, int64_t bytes);
+
   llvm::Value* scalar_op(ScalarOp op, DType operand_type, DType result_type,
                          llvm::ArrayRef<llvm::Value*> operands);
   /// Fused where the CPU can.

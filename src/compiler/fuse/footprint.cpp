@@ -32,7 +32,7 @@ Footprint::Footprint(mlir::Operation* op, const std::vector<Read>& reads)
 
   std::vector<Read> touched = reads;
   touched.push_back({op->getResult(0), result_map(op)});
-  std::vector<std::pair<double, Strides>> in_memory;
+  std::vector<std::pair<double, Strides>> layouts;
   for (const Read& read : touched) {
     mlir::Operation* source = read.value.getDefiningOp();
     if (source != op && mlir::isa_and_present<ir::ViewOp>(source) && is_inlined(read.value)) continue;
@@ -41,25 +41,24 @@ Footprint::Footprint(mlir::Operation* op, const std::vector<Read>& reads)
     const bool computed = source == op || is_inlined(read.value);
     if (auto map = mlir::dyn_cast_if_present<ir::MapOp>(source); map && computed)
       work += points(used) * info(map.scalar_op()).cost / 4;
-    const bool joined = source != op && computed && mlir::isa<ir::ConcatOp>(source);
-    staged |= joined;
-    if (source == op || !computed || joined) in_memory.emplace_back(points(used), read.strides());
+    staged |= source != op && computed && mlir::isa<ir::ConcatOp>(source);
+    layouts.emplace_back(points(used), read.strides());
   }
 
-  std::ranges::stable_sort(in_memory, std::greater(), &std::pair<double, Strides>::first);
+  std::ranges::stable_sort(layouts, std::greater(), &std::pair<double, Strides>::first);
   LoopSet contiguous = 0;
-  for (const auto& [size, strides] : in_memory) {
+  for (const auto& [size, strides] : layouts) {
     int innermost = -1;
     for (const int loop : loops) {
       if (order[loop] == 0) order[loop] = std::abs(strides[loop]);
       if (strides[loop] != 0 && (innermost < 0 || std::abs(strides[loop]) < std::abs(strides[innermost])))
         innermost = loop;
     }
-    if (innermost >= 0 && size == in_memory[0].first) contiguous |= loop_bit(innermost);
+    if (innermost >= 0 && size == layouts[0].first) contiguous |= loop_bit(innermost);
   }
   for (const int loop : loops) {
     // A loop that the largest array repeats along goes outside the others.
-    if (in_memory[0].second[loop] == 0 && !product) order[loop] = kMaxElements - loop;
+    if (layouts[0].second[loop] == 0 && !product) order[loop] = kMaxElements - loop;
     if ((reduced & loop_bit(loop)) != 0 && (contiguous & ~reduced) != 0) least[loop] = kFoldedRows;
     if ((contiguous & loop_bit(loop)) != 0)
       least[loop] = contiguous == loop_bit(loop) ? kLongRun : kTransposedRun;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "compiler/codegen/target.h"
 #include "compiler/fuse/footprint.h"
 
 namespace tempe::compiler {
@@ -69,7 +70,7 @@ class Tiler {
       least = std::max(least, matters ? footprint.least[loops[dimension]] : 1);
       bytes = std::max(bytes, footprint.tile_bytes(tile, loop_bit(loops[dimension])));
     }
-    const double share = (staged_ ? kStagedTileBytes : kStreamedTileBytes) / bytes;
+    const double share = (staged_ ? knob("TILE",kStagedTileBytes) : kStreamedTileBytes) / bytes;
     if (share >= 1) return extents_[dimension];
     // Whole vectors and whole unrolled rounds, where the tile is long enough.
     const auto fitting =

@@ -19,6 +19,8 @@ struct Storage {
   Layout layout;
   std::vector<int64_t> rewind;  ///< For scratch: the stride along each dimension of the pipeline.
 
+  bool is_ahead = false;  ///< A prefetch: it moves with the tile alone, by minus `rewind`.
+
   bool operator==(const Storage&) const = default;
 
   /// The same memory, with a stride for each loop of `map` instead of each axis.

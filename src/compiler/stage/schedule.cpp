@@ -175,7 +175,7 @@ class Scheduler {
   void unroll_map() {
     Loop& inner = loops_[vector_];
     inner.unroll =
-        inner.constant && vectors() <= affordable(128, 16) ? vectors() : (cost_ < 16 || cost_ > 600 ? 1 : 2);
+        inner.constant && vectors() <= affordable(128, 16) ? vectors() : (cost_ < 16 ? 1 : power_of_two_below(affordable(knob("UM",1024), 4)));
   }
 
   /// Each lane has its own result, which stays in a register while the reducing loops run.
@@ -223,6 +223,8 @@ class Scheduler {
     body = {
         .instructions = nest_.instructions, .stores = nest_.stores, .vector_loop = vector_, .lanes = lanes_};
     body.upper_triangle = triangle_;
+    result.cost = cost_;
+    result.vectors = triangle_ ? 0.5 + (0.5 / vectors()) : 1;
     body.accesses.resize(nest_.accesses.size());
     for (Storage& access : result.accesses) access.layout.strides.clear();
     for (runtime::Window& window : result.space.windows) window.loop = -1;
@@ -231,6 +233,7 @@ class Scheduler {
       const Loop& loop = loops_[l];
       body.loops.push_back({loop.constant ? loop.extent : KernelBody::kDynamic, loop.reduces, loop.unroll});
       result.space.extents.push_back(loop.extent);
+      result.vectors *= static_cast<double>(ceil_div(loop.extent, l == vector_ ? lanes_ : 1));
       if (loop.dimension >= 0) {
         result.space.windows[loop.dimension].loop = l;
         result.space.windows[loop.dimension].scale = loop.scale;

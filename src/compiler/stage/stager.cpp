@@ -32,6 +32,7 @@ struct Frame {
   Space space;
   IndexMap point;
   LoopSet reduced = 0;
+  bool folds = false;  ///< Even if only over axes of extent 1.
 };
 
 /// A value of which each tile's part is in memory.
@@ -87,7 +88,7 @@ class Stager {
 
   Frame frame_of(const Shape& extents, const Placement& placement, LoopSet reduced = 0,
                  bool squeeze = true) const {
-    Frame frame;
+    Frame frame{.folds = reduced != 0};
     Axes loops;
     for (const int axis : all_axes(extents.size())) {
       loops.push_back(squeeze && extents[axis] == 1 ? -1 : static_cast<int>(frame.space.extents.size()));
@@ -200,7 +201,7 @@ class Stager {
     int stage = std::max(earliest, count - kLookBack);
     for (; stage < count; ++stage) {
       const Nest& other = nest(stage);
-      const bool same_folds = other.reduced == 0 || frame.reduced == 0 || other.reduced == frame.reduced;
+      const bool same_folds = !folding_.contains(stage) || !frame.folds || other.reduced == frame.reduced;
       if (!closed_.contains(stage) && other.space == frame.space && same_folds &&
           other.instructions.size() < kLargeNest)
         break;
@@ -211,6 +212,7 @@ class Stager {
       values_.emplace_back();
     }
     nest(stage).reduced |= frame.reduced;
+    if (frame.folds) folding_.insert(stage);
     return stage;
   }
 
@@ -454,6 +456,7 @@ class Stager {
   PlanBuilder& plan_;
   runtime::Pipeline pipeline_;
   TileProgram program_;
+  std::set<int> folding_;
   std::set<int> closed_;                              ///< Stages that take no other nest.
   std::deque<std::map<Read, int>> values_;            ///< For each stage, the instruction of each read.
   std::map<void*, Kept> members_;                     ///< Members, and values from outside the pipeline.

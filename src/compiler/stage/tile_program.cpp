@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/stage/memory_hints.h"
 #include "compiler/stage/schedule.h"
 
 namespace tempe::compiler {
@@ -63,8 +64,8 @@ Address address_of(const Storage& access, const Space& space, const std::vector<
   if (is_scratch(access)) address.offset += scratch_offsets[access.id];
   for (size_t d = 0; d < space.windows.size(); ++d) {
     const runtime::Window& window = space.windows[d];
-    address.step.push_back(window.loop < 0 ? 0 : access.layout.strides[window.loop] * window.scale * unit);
-    address.rewind.push_back(is_scratch(access) ? access.rewind[d] * unit : 0);
+    address.step.push_back(window.loop < 0 || access.is_ahead ? 0 : access.layout.strides[window.loop] * window.scale * unit);
+    address.rewind.push_back(access.rewind.empty() ? 0 : access.rewind[d] * unit);
     address.offset -= window.begin * address.step.back();
   }
   return address;
@@ -76,24 +77,27 @@ void lower_stages(TileProgram program, const Target& target, const std::function
                   runtime::Pipeline& pipeline) {
   drop_unread(program);
   const std::vector<int64_t> scratch_offsets = place_scratch(program, pipeline.scratch_bytes);
+  std::vector<Scheduled> nests;
   for (const auto& [nest, kind] : program.stages) {
+    nests.push_back(kind == runtime::Stage::Kind::Kernel ? schedule(nest, pipeline.tile, target)
+                                                         : Scheduled{.space = nest.space, .accesses = nest.accesses});
+  }
+  stream_large_results(nests, pipeline, target);
+  prefetch_next_tile(nests, pipeline);
+
+  for (size_t i = 0; i < nests.size(); ++i) {
+    auto& [body, space, accesses, vectors, cost] = nests[i];
     runtime::Stage& stage = pipeline.stages.emplace_back();
-    stage.kind = kind;
-    Scheduled scheduled{.space = nest.space, .accesses = nest.accesses};
-    if (kind == runtime::Stage::Kind::Kernel) {
-      scheduled = schedule(nest, pipeline.tile, target);
-      stage.kernel = add_kernel(std::move(scheduled.body));
-    } else {
-      stage.type = nest.accesses[0].type;
-    }
-    stage.loops = static_cast<int>(scheduled.space.extents.size());
-    stage.windows = scheduled.space.windows;
-    stage.arguments = scheduled.space.extents;
-    stage.arguments.resize(stage.loops + scheduled.accesses.size());
-    for (const Storage& access : scheduled.accesses) {
-      stage.arguments.insert(stage.arguments.end(), access.layout.strides.begin(),
-                             access.layout.strides.end());
-      stage.addresses.push_back(address_of(access, scheduled.space, scratch_offsets));
+    stage.kind = program.stages[i].kind;
+    if (stage.kind == runtime::Stage::Kind::Kernel) stage.kernel = add_kernel(std::move(body));
+    stage.type = accesses[0].type;
+    stage.loops = static_cast<int>(space.extents.size());
+    stage.windows = space.windows;
+    stage.arguments = space.extents;
+    stage.arguments.resize(stage.loops + accesses.size());
+    for (const Storage& access : accesses) {
+      stage.arguments.insert(stage.arguments.end(), access.layout.strides.begin(), access.layout.strides.end());
+      stage.addresses.push_back(address_of(access, space, scratch_offsets));
     }
   }
 }
