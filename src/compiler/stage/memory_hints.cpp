@@ -114,10 +114,10 @@ void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pip
     helping.push_back(&nest);
     shared += time_of(nest);
   }
-  if (helping.size() < knob("MINST",2)) return;
+  if (helping.size() < knob("MINST",1)) return;
 
   for (const auto& [start, bytes] : find_streams(nests, pipeline)) {
-    auto ahead = static_cast<double>(bytes) * knob("PF",1);
+    auto ahead = static_cast<double>(bytes) * knob("PF",2);
     for (Scheduled* nest : helping) {
       const double part = static_cast<double>(bytes) * time_of(*nest) / shared;
       const double step = std::min<double>(part / nest->vectors, kMostBytesPerVector);

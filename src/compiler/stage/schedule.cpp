@@ -57,7 +57,7 @@ int native_lanes(const Nest& nest, const Target& target) {
 class Scheduler {
  public:
   Scheduler(const Nest& nest, const Shape& tile, const Target& target)
-      : nest_(nest), target_(target), lanes_(native_lanes(nest, target)) {
+      : nest_(nest), target_(target), lanes_(native_lanes(nest, target)), folded_(nest.accesses.size()) {
     for (const int loop : all_axes(nest.space.extents.size())) add_loop(loop, tile);
     for (const Instruction& instruction : nest.instructions) {
       cost_ +=
@@ -93,6 +93,7 @@ class Scheduler {
       loop.extent = std::min(loop.extent, tile[d]);
     }
     for (const Storage& access : nest_.accesses) loop.strides.push_back(access.layout.strides[index]);
+    for (size_t a = 0; loop.reduces && a < loop.strides.size(); ++a) folded_[a] = folded_[a] || loop.strides[a] != 0;
     loops_.push_back(std::move(loop));
   }
 
@@ -127,11 +128,10 @@ class Scheduler {
       if (stride == 0 || stride == 1 || nest_.accesses[a].space == runtime::Address::Space::Number) continue;
       const bool stored =
           std::ranges::any_of(nest_.stores, [&](const Store& s) { return std::cmp_equal(s.access, a); });
-      const bool inside =
-          std::ranges::any_of(loops_, [&](const Loop& l) { return l.reduces && l.strides[a] != 0; });
+      
       const double shuffled = static_cast<double>(std::abs(stride)) * 2 / used;
       const double each = stored ? 6 : (stride >= -1 && stride <= 4 ? shuffled : 4);
-      cost += inside ? each : each / reduced_points;
+      cost += folded_[a] ? each : each / reduced_points;
     }
     return cost + (loop.reduces ? 4.0 * accumulators_ / reduced_points : 0);
   }
@@ -139,8 +139,7 @@ class Scheduler {
   /// Whether unrolling `loop` lets the copies share a vector that is loaded in the innermost loop.
   bool shares_loads(const Loop& loop, const Loop& vector) const {
     return std::ranges::any_of(all_axes(loop.strides.size()), [&](int a) {
-      return loop.strides[a] == 0 && vector.strides[a] != 0 &&
-             std::ranges::any_of(loops_, [&](const Loop& l) { return l.reduces && l.strides[a] != 0; });
+      return loop.strides[a] == 0 && vector.strides[a] != 0 && folded_[a];
     });
   }
 
@@ -253,6 +252,7 @@ class Scheduler {
   const Nest& nest_;
   const Target& target_;
   int lanes_;
+  std::vector<bool> folded_;  ///< For each access, whether it moves along a reducing loop.
   int cost_ = 1;
   int accumulators_ = 0;  ///< Registers for one vector of every reduction.
   std::vector<Loop> loops_;
