@@ -1,4 +1,5 @@
 #include <array>
+#include <limits>
 
 #include "lang/daphne/builtins.h"
 #include "lang/daphne/format.h"
@@ -15,6 +16,14 @@ using Reduce = Array (*)(const Array&, const ops::OptionalAxes&, bool keepdims);
 ValueType same_type(ValueType type) { return type; }
 ValueType size_type(ValueType /*operand*/) { return kSize; }
 
+/// As in DAPHNE, nothing but NaN gives the infinity that the search starts from. `ops::nanmax` gives NaN
+/// there, at the price of a second reduction.
+template <Reduce kExtreme, int kSignOfStart>
+Array skipping_nan(const Array& x, const ops::OptionalAxes& axes, bool keepdims) {
+  constexpr double kStart = kSignOfStart * std::numeric_limits<double>::infinity();
+  return kExtreme(is_float(x.type()) ? ops::where(ops::isnan(x), kStart, x) : x, axes, keepdims);
+}
+
 struct Aggregate {
   std::string_view name;
   std::string_view plural;  ///< As in `rowSums` and `colSums`, or empty.
@@ -25,8 +34,8 @@ struct Aggregate {
 
 constexpr auto kAggregates = std::to_array<Aggregate>({
     {"sum", "Sums", [](auto& x, auto& axes, bool keep) { return ops::sum(x, axes, keep); }, number_type},
-    {"aggMin", "Mins", ops::nanmin, same_type},
-    {"aggMax", "Maxs", ops::nanmax, same_type},
+    {"aggMin", "Mins", skipping_nan<ops::min, 1>, same_type},
+    {"aggMax", "Maxs", skipping_nan<ops::max, -1>, same_type},
     {"mean", "Means", ops::mean, float_type},
     {"var", "", [](auto& x, auto& axes, bool keep) { return ops::var(x, axes, keep); }, float_type},
     {"stddev", "", [](auto& x, auto& axes, bool keep) { return ops::stddev(x, axes, keep); }, float_type},
