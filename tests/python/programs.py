@@ -236,7 +236,7 @@ class Program:
             "{} > 1",
             "xp.isnan({})",
             "{} % 3",
-            "{} ** 2",
+            "xp.pow({}, 2)",
             "{} // 2",
         ]
         jumps += ["xp.sqrt(xp.abs({} * 1.5))"]
