@@ -75,6 +75,7 @@ bool accepts(const Constraint& constraint, const Value& value) {
   std::vector<std::string> offered;
   for (const Callee& callee : call.callees) {
     std::vector<std::string> parameters;
+    parameters.reserve(callee.function->parameters.size());
     for (const auto& [target, type] : callee.function->parameters) {
       parameters.push_back(type.accepts ? fmt::format("{}: {}", target.name, type.name) : target.name);
     }
