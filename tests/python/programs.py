@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 from support import DTYPES
 
-MAX_SIZE = 400_000
 SMALL_SHAPES = [(), (0,), (1,), (7,), (0, 3), (5003, 0), (1, 1), (3, 5), (2, 0, 3), (2, 3, 4)]
 LARGE_SHAPES = [
     *[(4099,), (65537,), (300_007,), (20011, 1), (30011, 2), (20011, 3), (9001, 7), (5003, 16), (4001, 33)],
@@ -117,13 +116,16 @@ class Program:
         self.values = {}
         self.scope = namespace(Wide())
         self.dtype = self.random.choice(["float64", "float64", "float32", self.random.choice(DTYPES)])
-        self.latest = self.input(self.random.choice(LARGE_SHAPES if self.chance(0.85) else SMALL_SHAPES))
+        shape = self.first_shape()
+        self.max_size = max(400_000, 2 * math.prod(shape))
+        self.latest = self.input(shape)
         steps = (
             [self.unary] * 2 + [self.binary] * 5 + [self.reduce] * 4 + [self.view] * 4 + [self.product] * 2
         )
         steps += [self.where, self.cast, self.concat, self.gather, self.update, self.scan]
+        steps += [self.centre] * 2 + [self.neighbours]
         results = []
-        length = self.random.randint(1, 12)
+        length = self.random.randint(1, 30 if self.max_size < 10**6 and self.chance(0.3) else 10)
         while len(results) < length:
             # Small values skip the compiler, so large ones are preferred.
             values = list(self.values.values())
@@ -136,6 +138,21 @@ class Program:
                 pass
         self.outputs = [value for value in results[:-1] if self.chance(0.2)] + results[-1:]
         self.keeps_names = self.chance(0.25)
+        self.computes_together = self.chance(0.75)
+
+    def first_shape(self):
+        if self.chance(0.1):
+            return self.random.choice(SMALL_SHAPES)
+        if self.chance(0.4):
+            return self.random.choice(LARGE_SHAPES)
+        # One or two long axes among short ones; now and then larger than the caches.
+        size = 5_000_000 if self.chance(0.02) else self.random.randint(3000, 300_000)
+        shape = [round(2 ** self.random.uniform(0, 7)) for _ in range(self.random.choice([0, 1, 1, 1, 2]))]
+        rest = size // math.prod(shape) + 1
+        long_axes = [math.isqrt(rest)] * 2 if self.chance(0.2) else [rest]
+        for extent in long_axes:
+            shape.insert(0 if self.chance(0.6) else self.random.randint(0, len(shape)), extent)
+        return tuple(shape)
 
     def needed(self, outputs):
         names = {value.name for value in outputs}
@@ -167,7 +184,7 @@ class Program:
                 array = np.asarray(eval(source, self.scope))
         except (TypeError, OverflowError) as refusal:
             raise Unsuitable from refusal
-        need(array.dtype.name in DTYPES and array.size <= MAX_SIZE and array.ndim <= 5)
+        need(array.dtype.name in DTYPES and array.size <= self.max_size and array.ndim <= 5)
         if error is None:
             error = max((operand.error for operand in operands), default=0)
         value = Value(f"v{len(self.values)}", source, array, error, all(x.elementwise for x in operands))
@@ -184,7 +201,7 @@ class Program:
         return self.random.randrange(1000)
 
     def input(self, shape):
-        need(math.prod(shape) <= MAX_SIZE)
+        need(math.prod(shape) <= self.max_size)
         dtype = self.dtype if self.chance(0.85) else self.random.choice(DTYPES)
         if self.chance(0.1):
             made = [f"xp.full({shape}, 3)", f"xp.reshape(xp.arange({math.prod(shape)}), {shape}) % 11"]
@@ -205,7 +222,7 @@ class Program:
                 both = np.broadcast_shapes(shape, other)
             except ValueError:
                 return False
-            return math.prod(both) <= MAX_SIZE if may_grow else both == shape
+            return math.prod(both) <= self.max_size if may_grow else both == shape
 
         if self.chance(0.2):
             return self.add(f"xp.asarray({self.random.choice([2, 3, -1, 0.5])}).astype('{self.dtype}')")
@@ -242,8 +259,15 @@ class Program:
         jumps += ["xp.sqrt(xp.abs({} * 1.5))"]
         return self.add(self.random.choice(exact + (jumps if x.error == 0 else [])).format(x))
 
-    def binary(self, x):
-        y = self.partner(x.shape)
+    def centre(self, x):
+        return self.binary(x, self.reduce(x, keepdims=True))
+
+    def neighbours(self, x):
+        before = ":, " * self.axis(x)
+        return self.binary(self.add(f"{x}[{before}1:]"), self.add(f"{x}[{before}:-1]"))
+
+    def binary(self, x, y=None):
+        y = y or self.partner(x.shape)
         if self.chance(0.5):
             x, y = y, x
         errors = dict.fromkeys(
@@ -274,15 +298,17 @@ class Program:
     def summed(self, source, count, scale, error, is_whole):
         """For sums of `count` terms of at most `scale`, each off by at most `error`."""
         is_exact = is_whole and count * scale < 2**24
-        return self.add(source, count * error, 0 if is_exact else 64 * count * scale, reduces=True)
+        return self.add(
+            source, count * error, 0 if is_exact else (64 + count / 16) * count * scale, reduces=True
+        )
 
-    def reduce(self, x):
+    def reduce(self, x, keepdims=False):
         kinds = ["sum"] * 4 + ["min", "max", "mean", "mean", "var", "std", "prod", "argmin", "argmax"]
         kind = self.random.choice([*kinds, "any", "all", "count_nonzero"])
         axes = tuple(axis for axis in range(len(x.shape)) if self.chance(0.5))
         axis = None if self.chance(0.15) else self.axis(x) if kind.startswith("arg") or not axes else axes
         count = x.array.size if axis is None else math.prod(np.take(x.shape, np.ravel(axis)).tolist())
-        source = f"xp.{kind}({x}, axis={axis}, keepdims={self.chance(0.5)})"
+        source = f"xp.{kind}({x}, axis={axis}, keepdims={keepdims or self.chance(0.4)})"
         need(count > 0 or kind in ("sum", "prod", "any", "all", "count_nonzero"))
         if kind == "sum":
             return self.summed(source, count, x.scale, x.error, x.is_whole)
@@ -307,16 +333,16 @@ class Program:
         return self.add(f"xp.cumulative_sum({x}, axis={axis})")
 
     def product(self, x):
-        need(x.shape and x.array.size <= 300_000)
+        need(x.shape)
         if len(x.shape) >= 2 and self.chance(0.3):
             y, left, right = x, *self.random.choice([(f"{x}.mT", x), (x, f"{x}.mT")])
             depth, width = x.shape[-2:] if right is x else x.shape[:-3:-1]
-            need(math.prod(x.shape[:-2]) * width**2 <= MAX_SIZE)
+            need(math.prod(x.shape[:-2]) * width**2 <= self.max_size)
         else:
             on_left = self.chance(0.6)
             depth = x.shape[-1] if on_left or len(x.shape) == 1 else x.shape[-2]
             width = self.random.choice([(), (), (1,), (2,), (5,), (16,), (67,), (300,)])
-            need(x.array.size * math.prod(width) <= MAX_SIZE * max(depth, 1))
+            need(x.array.size * math.prod(width) <= self.max_size * max(depth, 1))
             batch = x.shape[:-2] if width and self.chance(0.5) else ()
             shape = (*batch, depth, *width) if on_left else (*batch, *width, depth)
             y = self.find(lambda other: other in (shape, (depth,)), shape)
@@ -389,7 +415,7 @@ class Program:
             )
         shape = self.random.choice([(0,), (1,), (5,), (3, 4), (x.shape[axis],), (10007,)])
         axes = {axis, self.axis(x)} if self.chance(0.4) else {axis}
-        need(math.prod(shape) * math.prod(n for i, n in enumerate(x.shape) if i not in axes) <= MAX_SIZE)
+        need(math.prod(shape) * math.prod(n for i, n in enumerate(x.shape) if i not in axes) <= self.max_size)
         return ", ".join(
             f"positions({self.seed()}, {shape}, {n})" if i in axes else ":" for i, n in enumerate(x.shape)
         )

@@ -76,7 +76,9 @@ def test_promotion_of_arrays():
         assert tp.result_type(*types) == np.result_type(*types)
 
 
-@pytest.mark.parametrize("number", [True, 3, -3, 300, 2**63, 2**70, 0.1, np.float64(0.1), np.int16(3)], ids=repr)
+@pytest.mark.parametrize(
+    "number", [True, 3, -3, 300, 2**63, 2**70, 0.1, np.float64(0.1), np.int16(3)], ids=repr
+)
 def test_python_numbers_are_weak_and_numpy_scalars_are_not(number):
     for dtype, function in itertools.product(SOME_DTYPES, [operator.add, operator.truediv, operator.lt]):
         if dtype != "bool" or abs(number) < 2**63:

@@ -18,7 +18,7 @@ SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "300").split(":")))
 def run(program, outputs, **settings):
     with tp.config(**settings):
         results, _held = program.record(tp, outputs)
-        return tp.compute(*results)
+        return tp.compute(*results) if program.computes_together else [x.compute() for x in results]
 
 
 def check(program, outputs):
