@@ -10,14 +10,18 @@ dependencies:
   - ninja=1.13.2
   - ccache=4.14
   - python=3.12.15
-  # Libraries
+  # Packages
+  - scikit-build-core=1.1.1
+  - auditwheel=6.6.0
+  - patchelf=0.19.2
+  # Libraries. The wheel holds the licence of each.
   - mlir=21.1.8
   - llvmdev=21.1.8
   - zlib=1.3.2
   - zstd=1.5.7
   - openblas=0.3.34
   - sleef=3.9.0
-  - tbb-devel=2023.1.0
+  - tbb-devel=2021.7.0=h924138e_0  # Later builds need a newer libstdc++ than the wheel may, or an older libxml2.
   - libhwy=1.4.0
   - fast_float=8.1.0
   - xxhash=0.8.3
