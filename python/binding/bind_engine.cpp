@@ -1,6 +1,9 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 
+#include <utility>
+
+#include "base/error.h"
 #include "base/settings.h"
 #include "bind.h"
 #include "convert.h"
@@ -36,8 +39,11 @@ void bind_settings(nb::module_& module) {
     const Settings current = settings();
     return nb::make_tuple(current.num_threads, current.memory, current.fuse);
   });
-  module.def("configure", [](int num_threads, int64_t memory, bool fuse) {
-    configure({.num_threads = num_threads, .memory = memory, .fuse = fuse});
+  module.def("configure", [](nb::handle num_threads, nb::handle memory, nb::handle fuse) {
+    const int64_t threads = to_integer(num_threads);
+    if (!std::in_range<int>(threads)) fail(ErrorKind::Value, "cannot use {} threads", threads);
+    configure(
+        {.num_threads = static_cast<int>(threads), .memory = to_integer(memory), .fuse = to_bool(fuse)});
   });
   module.def("parse_bytes", [](const std::string& text) { return parse_bytes(text); });
   module.def("kernel_counts", [] {

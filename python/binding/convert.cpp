@@ -1,9 +1,9 @@
 #include "convert.h"
 
-#include <limits>
 #include <utility>
 
 #include "base/error.h"
+#include "ops/creation.h"
 
 namespace tempe::python {
 namespace {
@@ -76,11 +76,15 @@ bool is_bare_number(nb::handle object) {
 
 Array to_array(nb::handle object) {
   if (Variable* variable = as_variable(object)) return variable->value();
-  if (is_bare_number(object)) {
-    const ops::Operand number = to_number(object);
-    return number.as(number.fits(number.type()) || !number.fits(DType::U64) ? number.type() : DType::U64);
-  }
+  if (is_bare_number(object)) return ops::full({}, to_number(object));
   return from_numpy(object);
+}
+
+Scalar to_scalar(nb::handle object) {
+  const Array x = to_array(object);
+  if (x.rank() != 0)
+    fail(ErrorKind::Type, "expected a number, not an array of shape {}", to_string(x.shape()));
+  return run([](const Array& number) { return number.item(); }, x);
 }
 
 int64_t to_integer(nb::handle object) { return checked(PyNumber_AsSsize_t(object.ptr(), PyExc_ValueError)); }

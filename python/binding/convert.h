@@ -36,6 +36,7 @@ class HeldOperand {
 bool is_bare_number(nb::handle object);
 
 Array to_array(nb::handle object);
+Scalar to_scalar(nb::handle object);
 int64_t to_integer(nb::handle object);
 int to_axis(nb::handle object);
 double to_double(nb::handle object);
@@ -55,7 +56,7 @@ auto from_python(nb::handle object) {
   } else if constexpr (std::is_same_v<T, ops::Operand>) {
     return HeldOperand(object);
   } else if constexpr (std::is_same_v<T, Scalar>) {
-    return to_array(object).item();
+    return to_scalar(object);
   } else if constexpr (std::is_same_v<T, DType>) {
     return to_dtype(object);
   } else if constexpr (std::is_same_v<T, bool>) {

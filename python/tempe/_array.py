@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from tempe._typing import DTypeLike, ShapeLike
+    from tempe._typing import ArrayLike, DTypeLike, ShapeLike
 
 ARRAY_API_VERSION = "2024.12"
 
@@ -160,6 +160,12 @@ class Array(_core.Variable):
 
     def __float__(self) -> float:
         return float(self._number())
+
+    def __round__(self, digits: int | None = None) -> int | float:
+        return round(self._number(), digits)
+
+    def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
+        return self // other, self % other
 
     def __index__(self) -> int:
         if self.dtype.kind not in "iu":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tempe import _core
@@ -70,9 +69,9 @@ def config(
     if isinstance(memory, str):
         memory = _core.parse_bytes(memory)
     _core.configure(
-        earlier[0] if num_threads is None else operator.index(num_threads),
-        earlier[1] if memory is None else operator.index(memory),
-        earlier[2] if fuse is None else bool(fuse),
+        earlier[0] if num_threads is None else num_threads,
+        earlier[1] if memory is None else memory,
+        earlier[2] if fuse is None else fuse,
     )
     return Config(earlier)
 

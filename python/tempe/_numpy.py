@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,9 @@ def array_ufunc(self: object, ufunc: np.ufunc, method: str, *inputs: Any, **opti
         # `ufunc.at` writes even to an array that is read-only.
         return NotImplemented
     if method == "__call__" and not options and ufunc in _LAZY and all(map(_core.is_operand, inputs)):
-        return _LAZY[ufunc](*inputs)
+        # NumPy has more types, and refuses what neither has.
+        with suppress(TypeError):
+            return _LAZY[ufunc](*inputs)
     return _in_numpy(getattr(ufunc, method), inputs, options)
 
 
@@ -49,4 +52,4 @@ def array_function(
     """Runs in NumPy, on computed values."""
     if function in (np.shape, np.ndim):
         return getattr(self, function.__name__)
-    return _in_numpy(function._implementation, arguments, options)
+    return _in_numpy(getattr(function, "_implementation", function), arguments, options)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "array/primitives.h"
 #include "base/error.h"
@@ -41,7 +42,8 @@ int64_t range_length(long double start, long double stop, long double step, bool
 }  // namespace
 
 Array full(const Shape& shape, const Operand& value, std::optional<DType> type) {
-  return broadcast_to(value.as(type.value_or(value.type())), shape);
+  if (!type) type = !value.fits(value.type()) && value.fits(DType::U64) ? DType::U64 : value.type();
+  return broadcast_to(value.as(*type), shape);
 }
 
 Array zeros(const Shape& shape, DType type) { return full(shape, 0, type); }
@@ -54,7 +56,12 @@ Array arange(int64_t count) {
 
 Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> type) {
   const bool integers = !is_float(start.type()) && !is_float(stop.type()) && !is_float(step.type());
+  const bool is_wide =
+      std::max(start.as<long double>(), stop.as<long double>()) > std::numeric_limits<int64_t>::max();
   const DType working = integers ? DType::I64 : DType::F64;
+  if (integers && is_wide && type != DType::U64) {
+    throw Error(ErrorKind::Overflow, "the bounds of the range do not fit in int64", "ask for uint64");
+  }
   Array values = astype(
       arange(range_length(start.as<long double>(), stop.as<long double>(), step.as<long double>(), integers)),
       working);

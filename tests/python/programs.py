@@ -347,6 +347,7 @@ class Program:
             shape = (*batch, depth, *width) if on_left else (*batch, *width, depth)
             y = self.find(lambda other: other in (shape, (depth,)), shape)
             left, right = (x, y) if on_left else (y, x)
+        need(x.array.size * y.array.size / max(depth, 1) < 1e9 or len(x.shape) > 2)
         error = x.error * (y.scale + y.error) + y.error * x.scale
         return self.summed(f"{left} @ {right}", depth, x.scale * y.scale, error, x.is_whole and y.is_whole)
 

@@ -11,6 +11,7 @@ import tempe as tp
 CASES = """
 xp.zeros((2, 3)); xp.ones(4, dtype=xp.int8); xp.full((2, 2), 7); xp.full(3, True); xp.full((2, 5), v)
 xp.zeros_like(i); xp.ones_like(m, dtype=xp.bool); xp.full_like(i, 2.5); xp.zeros(-1); xp.zeros(2.5)
+xp.full(2, 2**63); xp.arange(2**63, 2**63 + 2, dtype=xp.uint64); divmod(i, 3)[1]
 xp.full(2, 300, dtype=xp.uint8); xp.asarray([[1, 2], [3, 4.5]]); xp.asarray([[1], [2, 3]])
 xp.asarray([300], dtype=xp.int8); xp.arange(5); xp.arange(2, 20, 3); xp.arange(5, -5, -2); xp.arange(3, 1)
 xp.arange(0, 1, 0.1); xp.arange(4, dtype=xp.float32); xp.arange(2**62, 2**62 + 3); xp.arange(0, xp.nan)

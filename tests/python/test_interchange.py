@@ -98,6 +98,7 @@ def test_numpy_functions_take_tempe_arrays():
     same(np.ones(4) - x, [1.0, 0, -1, -2])
     same(np.sqrt(x), np.sqrt(np.arange(4.0)))
     assert (np.sum(x), np.median(x), np.add.reduce(x), np.shape(x)) == (6, 1.5, 6, (4,))
+    assert (np.ones(4, complex) + x).dtype == complex
     total = alias = np.ones(4)
     total += x
     assert alias.tolist() == [1, 2, 3, 4]
@@ -123,6 +124,9 @@ def test_python_protocols():
     for refused in (lambda: x + "a", lambda: float(x), lambda: hash(x), lambda: len(x[0]), tp.Array):
         with pytest.raises(TypeError):
             refused()
+    with pytest.raises(TypeError, match="expected a number"):
+        tp.arange([1, 2])
+    assert round(x.mean() / 3, 2) == 0.33
     with pytest.raises(ValueError, match="ambiguous"):
         bool(x)
 

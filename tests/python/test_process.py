@@ -114,7 +114,7 @@ def test_settings_last_for_their_block():
         assert (inner.num_threads, tp.config().memory) == (7, 64 * 2**20)
         with pytest.raises(MemoryError, match="MiB"):
             tp.arange(10**8).compute()
-    for bad in ({"num_threads": 0}, {"memory": "lots"}, {"memory": -1}):
+    for bad in ({"num_threads": 0}, {"num_threads": 2**40}, {"memory": "lots"}, {"memory": -1}):
         with pytest.raises(ValueError, match=r"\w"):
             tp.config(**bad)
     assert repr(tp.config()) == before
