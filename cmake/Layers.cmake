@@ -15,5 +15,5 @@ function(tempe_layer name)
   target_link_libraries(tempe_${name} PUBLIC ${arg_USES} fmt::fmt PRIVATE ${arg_LIBRARIES})
 
   target_link_libraries(tempe_core PRIVATE tempe_${name})
-  target_include_directories(tempe_core INTERFACE ${headers})
+  target_include_directories(tempe_core INTERFACE $<BUILD_INTERFACE:${headers}>)
 endfunction()

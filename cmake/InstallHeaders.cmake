@@ -1,0 +1,44 @@
+# Makes include/tempe from the layers' own headers, so that nothing is declared twice: the public ones below,
+# those that they include, and tempe.h. The copies differ in two ways:
+#
+#     #include "base/shape.h"   becomes   #include "tempe/base/shape.h"
+#     namespace tempe::ops {    becomes   namespace tempe::inline ops {
+#
+# The second leaves the symbols as they are. It gives `tempe::sum`, and lets the compiler find `x + y` from `Array`.
+cmake_policy(VERSION 3.28)
+
+function(tempe_install_headers)
+  set(sources "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../src")
+  cmake_path(NORMAL_PATH sources)
+  file(GLOB public RELATIVE "${sources}" "${sources}/ops/*.h")
+  list(APPEND public base/error.h base/settings.h io/matrix_file.h)
+
+  function(write_header name text)
+    set(path "${CMAKE_INSTALL_PREFIX}/include/tempe/${name}")
+    file(WRITE "$ENV{DESTDIR}${path}" "${text}")
+    set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} "${path}" PARENT_SCOPE)
+  endfunction()
+
+  set(waiting ${public})
+  set(written "")
+  while(waiting)
+    list(POP_FRONT waiting name)
+    file(READ "${sources}/${name}" text)
+    string(REGEX MATCHALL "#include \"[^\"]+" included "${text}")
+    list(TRANSFORM included REPLACE "#include \"" "")
+    list(APPEND written ${name})
+    list(APPEND waiting ${included})
+    list(REMOVE_ITEM waiting ${written})
+
+    string(REPLACE "#include \"" "#include \"tempe/" text "${text}")
+    string(REGEX REPLACE "\nnamespace tempe::(ops|io)" "\nnamespace tempe::inline \\1" text "${text}")
+    write_header(${name} "${text}")
+  endwhile()
+
+  list(TRANSFORM public REPLACE ".+" "#include \"tempe/\\0\"\n")
+  string(CONCAT umbrella "#pragma once\n\n" ${public})
+  write_header(tempe.h "${umbrella}")
+  return(PROPAGATE CMAKE_INSTALL_MANIFEST_FILES)
+endfunction()
+
+tempe_install_headers()

@@ -1,0 +1,16 @@
+# What `cmake --install` gives: the command, the library, its headers and the files for `find_package(Tempe)`.
+include(CMakePackageConfigHelpers)
+
+set_target_properties(tempe PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(tempe_core PROPERTIES EXPORT_NAME Tempe)
+target_compile_features(tempe_core INTERFACE cxx_std_20)
+
+install(TARGETS tempe DESTINATION bin)
+install(TARGETS tempe_core EXPORT Tempe DESTINATION lib INCLUDES DESTINATION include)
+install(EXPORT Tempe NAMESPACE Tempe:: FILE TempeTargets.cmake DESTINATION lib/cmake/Tempe)
+install(SCRIPT cmake/InstallHeaders.cmake)
+
+configure_file(cmake/TempeConfig.cmake.in TempeConfig.cmake @ONLY)
+write_basic_package_version_file(TempeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/TempeConfig.cmake ${PROJECT_BINARY_DIR}/TempeConfigVersion.cmake
+  DESTINATION lib/cmake/Tempe)

@@ -1,0 +1,23 @@
+# What a wheel holds beside the Python sources. `./dev package` then has auditwheel add the libraries that these link.
+install(TARGETS tempe_python tempe_core DESTINATION tempe)
+set_target_properties(tempe_python tempe_core PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+
+# auditwheel cannot see what `library_symbol` loads.
+foreach(soname libsleef.so.3 libhwy_contrib.so.1)
+  find_library(path_of_${soname} ${soname} REQUIRED)
+  file(REAL_PATH ${path_of_${soname}} path)
+  install(PROGRAMS ${path} DESTINATION tempe RENAME ${soname})
+endforeach()
+
+# The command is the executable itself, so it must know each place where an installer may put the package. It looks in
+# the environment's own lib/ for libstdc++.
+find_package(Python REQUIRED)
+set(python python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
+set(places lib/${python}/site-packages/tempe lib64/${python}/site-packages/tempe lib/${python}/dist-packages/tempe tempe lib)
+list(TRANSFORM places PREPEND $ORIGIN/../)
+set_target_properties(tempe PROPERTIES INSTALL_RPATH "${places}" INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
+install(TARGETS tempe DESTINATION ${SKBUILD_SCRIPTS_DIR})
+
+if(TEMPE_LICENSES)
+  install(DIRECTORY ${TEMPE_LICENSES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+endif()

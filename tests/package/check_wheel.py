@@ -1,0 +1,98 @@
+"""The wheel of `./dev package`, in a virtual environment of its own. Runs only when it is named:
+
+./dev package && ./dev test tests/package/check_wheel.py
+"""
+
+import importlib.metadata
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+FIT = """
+import numpy as np
+import tempe as tp
+
+data = np.random.default_rng(0).normal(50, 2, (100_000, 3))
+X, y = tp.asarray(data), tp.asarray(data @ [1.0, -2.0, 0.5])
+Z = (X - tp.mean(X, axis=0)) / tp.std(X, axis=0)
+np.testing.assert_allclose(tp.linalg.solve(Z.T @ Z, Z.T @ y) / tp.std(X, axis=0), [1, -2, 0.5])
+
+# These two load a library on first use.
+np.testing.assert_allclose(tp.atan(X), np.arctan(data))
+np.testing.assert_array_equal(tp.sort(X, axis=0), np.sort(data, axis=0))
+print(open("/proc/self/maps").read())
+"""
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    (path,) = ROOT.glob("dist/tempe-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def venv(wheel, tmp_path_factory):
+    """With NumPy alone, linked from this environment so that no network is needed."""
+    folder = tmp_path_factory.mktemp("wheel") / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    (packages,) = folder.glob("lib/python*/site-packages")
+    for path in Path(np.__file__).parent.parent.glob("numpy*"):
+        (packages / path.name).symlink_to(path)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-index", wheel], check=True, env={})
+    return folder
+
+
+@pytest.fixture
+def run(venv, tmp_path):
+    def run(*command):
+        variables = {"PATH": f"{venv}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(tmp_path)}
+        result = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_the_command_fits_a_table_and_reuses_its_kernels(run, tmp_path):
+    program = shutil.copy(ROOT / "examples" / "regression.daphne", tmp_path)
+    output = run("tempe", "run", program)
+    kernels = {path: path.stat().st_ino for path in tmp_path.glob("tempe/kernels/**/*")}
+    assert kernels
+    assert run("tempe", "run", program) == output
+    assert {path: path.stat().st_ino for path in tmp_path.glob("tempe/kernels/**/*")} == kernels
+    built = subprocess.check_output([ROOT / "build/bin/tempe", "run", program], cwd=tmp_path, text=True)
+    assert output == built
+
+
+def test_the_command_is_native(venv):
+    assert (venv / "bin" / "tempe").read_bytes().startswith(b"\x7fELF")
+
+
+def test_python_fits_a_model_with_the_libraries_of_the_wheel(run, venv):
+    loaded = set(re.findall(r"/\S*/lib(?:tempe|sleef|hwy|tbb|fmt)\S*", run("python", "-c", FIT)))
+    assert all(any(name in path for path in loaded) for name in ("libsleef", "libhwy_contrib"))
+    assert [path for path in loaded if not Path(path).is_relative_to(venv)] == []
+
+
+def test_nothing_needs_the_build_environment(run, venv):
+    libraries = venv.glob("lib/*/site-packages/tempe*/*.so*")
+    for path in [venv / "bin" / "tempe", *libraries]:
+        found = run("ldd", path)
+        assert "not found" not in found
+        assert sys.prefix not in found
+
+
+def test_it_needs_only_numpy_and_holds_the_licences(wheel):
+    (info,) = (path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
+    assert importlib.metadata.PathDistribution(info).requires == ["numpy>=2"]
+    licences = {path.name for path in (info / "licenses").iterdir()}
+    assert licences >= {"LICENSE", "llvmdev", "mlir", "openblas", "sleef", "tbb-devel", "libhwy", "fmt"}
