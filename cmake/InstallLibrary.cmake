@@ -1,6 +1,9 @@
 # What `cmake --install` gives: the command, the library, its headers and the files for `find_package(Tempe)`.
 include(CMakePackageConfigHelpers)
 
+# The build tree has the same layout. A search path that CMake had to change later would be padded with empty entries,
+# which mean the working folder.
+set_target_properties(tempe tempe_core PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 set_target_properties(tempe PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 set_target_properties(tempe_core PROPERTIES EXPORT_NAME Tempe)
 target_compile_features(tempe_core INTERFACE cxx_std_20)

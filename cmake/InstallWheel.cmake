@@ -13,10 +13,16 @@ endforeach()
 # the environment's own lib/ for libstdc++.
 find_package(Python REQUIRED)
 set(python python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
-set(places lib/${python}/site-packages/tempe lib64/${python}/site-packages/tempe lib/${python}/dist-packages/tempe tempe lib)
+set(places
+  lib/${python}/site-packages/tempe lib64/${python}/site-packages/tempe lib/${python}/dist-packages/tempe tempe lib)
 list(TRANSFORM places PREPEND $ORIGIN/../)
-set_target_properties(tempe PROPERTIES INSTALL_RPATH "${places}" INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
+list(JOIN places : places)
 install(TARGETS tempe DESTINATION ${SKBUILD_SCRIPTS_DIR})
+
+# Not INSTALL_RPATH, which would keep the path to the build environment that its compiler adds.
+find_program(PATCHELF patchelf REQUIRED)
+install(CODE "execute_process(COMMAND [[${PATCHELF}]] --set-rpath [[${places}]] [[${SKBUILD_SCRIPTS_DIR}/tempe]]
+  COMMAND_ERROR_IS_FATAL ANY)")
 
 if(TEMPE_LICENSES)
   install(DIRECTORY ${TEMPE_LICENSES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

@@ -50,8 +50,8 @@ def build(folder: Path, cmake_arguments: list[str]) -> Path:
 def repair(wheel: Path) -> Path:
     repaired = wheel.parent / "repaired"
     # The core library is in the wheel already, but not yet where the command will look for it.
-    command = ["auditwheel", "repair", f"--plat={PLATFORM}", "--exclude=libtempe_core.so"]
-    variables = os.environ | {"AUDITWHEEL_LD_LIBRARY_PATH": str(ENVIRONMENT / "lib")}
+    command = ["auditwheel", "repair", "--strip", f"--plat={PLATFORM}", "--exclude=libtempe_core.so"]
+    variables = os.environ | {"LD_LIBRARY_PATH": str(ENVIRONMENT / "lib")}
     subprocess.run([*command, "-w", repaired, wheel], env=variables, check=True)
     return next(repaired.iterdir())
 
