@@ -11,6 +11,12 @@ void bind_array(nb::module_& module);
 /// The operations of `ops` that give new values.
 void bind_operations(nb::module_& module);
 
+/// Statistics, searches, sets and numerical methods.
+void bind_statistics(nb::module_& module);
+
+/// The random generator and its distributions.
+void bind_random(nb::module_& module);
+
 /// Computing, settings, counters and files.
 void bind_engine(nb::module_& module);
 

@@ -4,7 +4,6 @@
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/manipulation.h"
-#include "ops/random.h"
 #include "ops/reductions.h"
 #include "ops/searching.h"
 
@@ -99,7 +98,6 @@ void bind_arrangement(nb::module_& module) {
   bind(module, OP(roll));
   bind(module, OP(diff));
   bind(module, OP(nonzero));
-  bind(module, OP(unique_values));
   bind(module, OP(bincount));
 }
 
@@ -112,24 +110,6 @@ void bind_creation(nb::module_& module) {
 
 #undef OP
 
-/// The GIL guards the generator's count of draws.
-template <class... Args>
-void bind_draw(nb::class_<ops::RandomGenerator>& type, const char* name,
-               Array (ops::RandomGenerator::*draw)(Args...)) {
-  type.def(name, [draw](ops::RandomGenerator& self, Handle<Args>... objects) {
-    return wrap((self.*draw)(from_python<std::decay_t<Args>>(objects)...));
-  });
-}
-
-void bind_random(nb::module_& module) {
-  nb::class_<ops::RandomGenerator> type(module, "RandomGenerator");
-  type.def(nb::init<>()).def(nb::init<uint64_t>());
-  bind_draw(type, "uniform", &ops::RandomGenerator::uniform);
-  bind_draw(type, "normal", &ops::RandomGenerator::normal);
-  bind_draw(type, "integers", &ops::RandomGenerator::integers);
-  bind_draw(type, "permutation", &ops::RandomGenerator::permutation);
-}
-
 }  // namespace
 
 void bind_operations(nb::module_& module) {
@@ -138,7 +118,6 @@ void bind_operations(nb::module_& module) {
   bind_linalg(module);
   bind_arrangement(module);
   bind_creation(module);
-  bind_random(module);
   module.def("result_type", [](nb::handle objects) {
     const auto held = from_python<std::vector<ops::Operand>>(objects);
     return to_numpy(ops::result_type(std::vector<ops::Operand>(held.begin(), held.end())));

@@ -67,6 +67,8 @@ auto from_python(nb::handle object) {
     return to_integer(object);
   } else if constexpr (std::is_same_v<T, double>) {
     return to_double(object);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return std::string(nb::str(object).c_str());
   } else if constexpr (kIsA<T, std::optional>) {
     using Held = decltype(from_python<typename T::value_type>(object));
     return object.is_none() ? std::optional<Held>() : from_python<typename T::value_type>(object);

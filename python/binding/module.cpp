@@ -9,5 +9,7 @@ NB_MODULE(_core, module) {
   python::connect_numpy();
   python::bind_array(module);
   python::bind_operations(module);
+  python::bind_statistics(module);
+  python::bind_random(module);
   python::bind_engine(module);
 }

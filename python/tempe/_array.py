@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tempe import (
     _numpy,
     _reductions,
     _searching,
+    _shapes,
 )
 
 if TYPE_CHECKING:
@@ -48,14 +49,21 @@ class Array(_core.Variable):
     argsort = _searching.argsort
     astype = _creation.astype
     clip = _elementwise.clip
+    cumprod = _reductions.cumprod
+    cumsum = _reductions.cumsum
     max = _reductions.max
     mean = _reductions.mean
     min = _reductions.min
     nonzero = _searching.nonzero
     prod = _reductions.prod
+    ravel = _shapes.ravel
+    repeat = _manipulation.repeat
+    round = _elementwise.round
+    searchsorted = _searching.searchsorted
     squeeze = _manipulation.squeeze
     std = _reductions.std
     sum = _reductions.sum
+    swapaxes = _shapes.swapaxes
     take = _searching.take
     var = _reductions.var
 
@@ -71,6 +79,16 @@ class Array(_core.Variable):
     def mT(self) -> Array:
         """A view with the last two axes swapped."""
         return _core.matrix_transpose(self)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all the elements, if they were stored."""
+        return self.size * self.itemsize
 
     @property
     def device(self) -> str:
@@ -91,17 +109,25 @@ class Array(_core.Variable):
         """The same value, apart from later writes to this array. A lazy value stays lazy."""
         return _core.copy(self)
 
-    def reshape(self, shape: ShapeLike, /, *extents: int) -> Array:
+    def reshape(self, shape: ShapeLike, /, *extents: int, order: str = "C") -> Array:
         """As `tempe.reshape`; the extents may also be separate arguments."""
-        return _core.reshape(self, (shape, *extents) if extents else shape, False)
+        return _manipulation.reshape(self, cast("ShapeLike", (shape, *extents)) if extents else shape, order)
 
-    def ravel(self) -> Array:
-        """The elements as a vector: `reshape(-1)`."""
-        return self.reshape(-1)
-
-    def flatten(self) -> Array:
+    def flatten(self, order: str = "C") -> Array:
         """The elements as a vector that is never a view."""
-        return self.ravel().copy()
+        return self.ravel(order).copy()
+
+    def compress(self, condition: ArrayLike, axis: int | None = None) -> Array:
+        """As `tempe.compress`."""
+        return _searching.compress(condition, self, axis)
+
+    def fill(self, value: ArrayLike, /) -> None:
+        """Sets every element."""
+        self[...] = value
+
+    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool = True) -> None:
+        """Sorts the array itself along an axis."""
+        self[...] = _searching.sort(self, axis)
 
     def transpose(self, axes: int | Sequence[int] | None = None, /, *more: int) -> Array:
         """A view with the axes in this order, or reversed."""
@@ -109,8 +135,10 @@ class Array(_core.Variable):
             return _core.permute_dims(self, range(self.ndim - 1, -1, -1))
         return _core.permute_dims(self, (axes, *more) if more else axes)
 
-    def item(self) -> bool | int | float:
-        """The only element, as a Python number."""
+    def item(self, *position: int) -> bool | int | float:
+        """The only element, or the one at a row-major or full position, as a Python number."""
+        if position:
+            return _core.item(self.ravel()[position] if len(position) == 1 else self[position])
         if self.size != 1:
             raise ValueError(f"an array of shape {self.shape} is not one number")
         return _core.item(self)

@@ -67,6 +67,8 @@ def explain(arrays: object, /) -> str: ...
 def result_type(operands: object, /) -> np.dtype[Any]: ...
 def broadcast_arrays(arrays: object, /) -> tuple[Array, ...]: ...
 def nonzero(x: object, /) -> tuple[Array, ...]: ...
+def unique(*arguments: object) -> tuple[Array, ...]: ...
+def average(*arguments: object) -> tuple[Array, Array]: ...
 def eigh(x: object, /) -> tuple[Array, Array]: ...
 def settings() -> tuple[int, int, bool]: ...
 def parse_bytes(text: str, /) -> int: ...
@@ -91,33 +93,62 @@ broadcast_to: _Operation
 clip: _Operation
 concat: _Operation
 copy: _Operation
+corrcoef: _Operation
 count_nonzero: _Operation
+cov: _Operation
 cumulative_prod: _Operation
 cumulative_sum: _Operation
 diag: _Operation
 diagonal: _Operation
 diff: _Operation
+digitize: _Operation
+equal_edges: _Operation
+estimated_edges: _Operation
 expand_dims: _Operation
 eye: _Operation
 flip: _Operation
-full: _Operation
 from_numpy: _Operation
+full: _Operation
+gradient: _Operation
+histogram: _Operation
+interp: _Operation
 inv: _Operation
+isclose: _Operation
+isin: _Operation
+lexsort: _Operation
 linspace: _Operation
 matmul: _Operation
 matrix_transpose: _Operation
 max: _Operation
 mean: _Operation
+median: _Operation
 min: _Operation
 moveaxis: _Operation
+nan_to_num: _Operation
+nanargmax: _Operation
+nanargmin: _Operation
+nancumprod: _Operation
+nancumsum: _Operation
 nanmax: _Operation
+nanmean: _Operation
 nanmin: _Operation
+nanprod: _Operation
+nanstd: _Operation
+nansum: _Operation
+nanvar: _Operation
+one_hot: _Operation
 outer: _Operation
+pad: _Operation
 permute_dims: _Operation
+polyval: _Operation
 prod: _Operation
+quantile: _Operation
 read_matrix: _Operation
+repeat: _Operation
 reshape: _Operation
 roll: _Operation
+round_decimals: _Operation
+searchsorted: _Operation
 solve: _Operation
 sort: _Operation
 squeeze: _Operation
@@ -129,10 +160,10 @@ take_along_axis: _Operation
 tensordot: _Operation
 tile: _Operation
 trace: _Operation
+trapezoid: _Operation
 tri: _Operation
 tril: _Operation
 triu: _Operation
-unique_values: _Operation
 var: _Operation
 vecdot: _Operation
 where: _Operation

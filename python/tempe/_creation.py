@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, cast
 from tempe import _core
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from tempe._typing import Array, ArrayLike, DTypeLike, ShapeLike
 
 DEVICE = "cpu"
@@ -39,6 +41,19 @@ def asarray(
     if copy is False:
         raise ValueError(f"cannot convert {x.dtype} to {dtype!r} without a copy")
     return _core.astype(x, dtype)
+
+
+def array(
+    obj: ArrayLike, /, dtype: DTypeLike | None = None, *, copy: bool | None = True, ndmin: int = 0
+) -> Array:
+    """As `asarray`, but by default never `obj` itself, and with at least `ndmin` axes."""
+    x = asarray(obj, dtype, copy=copy)
+    return x[(None,) * (ndmin - x.ndim)] if x.ndim < ndmin else x
+
+
+def copy(x: ArrayLike, /) -> Array:
+    """The same value, apart from later writes to `x`. A lazy value stays lazy."""
+    return _core.copy(x)
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:
@@ -116,20 +131,43 @@ def linspace(
     stop: float,
     /,
     num: int = 50,
+    endpoint: bool = True,
     *,
     dtype: DTypeLike | None = None,
     device: str | None = None,
-    endpoint: bool = True,
 ) -> Array:
     """`num` evenly spaced numbers from `start` to `stop`."""
     check_device(device)
     return _core.linspace(start, stop, num, endpoint, dtype)
 
 
+def logspace(
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """`base` to the powers that `linspace` gives."""
+    return asarray(base ** linspace(start, stop, num, endpoint), dtype)
+
+
+def identity(n: int, dtype: DTypeLike | None = None) -> Array:
+    """The square matrix with ones on its diagonal."""
+    return eye(n, dtype=dtype)
+
+
+def indices(dimensions: Sequence[int], dtype: DTypeLike = int) -> Array:
+    """Element `[i, *position]` is `position[i]`, for each position of that shape."""
+    rank = len(dimensions)
+    lines = (arange(n, dtype=dtype).reshape(n, *[1] * (rank - 1 - i)) for i, n in enumerate(dimensions))
+    return _core.stack(_core.broadcast_arrays(lines), 0)
+
+
 def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
+    N: int,
+    M: int | None = None,
     k: int = 0,
     dtype: DTypeLike | None = None,
     *,
@@ -137,18 +175,17 @@ def eye(
 ) -> Array:
     """A matrix with ones on the diagonal `k` places above the main one."""
     check_device(device)
-    return _core.eye(n_rows, n_rows if n_cols is None else n_cols, k, dtype)
+    return _core.eye(N, N if M is None else M, k, dtype)
 
 
 def tri(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
+    N: int,
+    M: int | None = None,
     k: int = 0,
     dtype: DTypeLike | None = None,
 ) -> Array:
     """A matrix with ones on and below the diagonal `k` places above the main one."""
-    return _core.tri(n_rows, n_rows if n_cols is None else n_cols, k, dtype)
+    return _core.tri(N, N if M is None else M, k, dtype)
 
 
 def tril(x: ArrayLike, /, k: int = 0) -> Array:

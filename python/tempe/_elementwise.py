@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 from tempe import _core
 
@@ -47,7 +47,6 @@ reciprocal = _unary("reciprocal", "`1 / x`, in the type of `x`.")
 floor = _unary("floor", "Rounds down.")
 ceil = _unary("ceil", "Rounds up.")
 trunc = _unary("trunc", "Rounds towards zero.")
-round = _unary("round", "Rounds to the nearest whole number; halves go to even.")
 sqrt = _unary("sqrt", "The square root.")
 exp = _unary("exp", "e to the power `x`.")
 expm1 = _unary("expm1", "`exp(x) - 1`, accurate near zero.")
@@ -108,11 +107,32 @@ bitwise_left_shift = _binary("bitwise_left_shift", "`x1 << x2`.")
 bitwise_right_shift = _binary("bitwise_right_shift", "`x1 >> x2`.")
 
 
-def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1` where the condition holds, and `x2` elsewhere."""
-    return _core.where(condition, x1, x2)
+def round(x: ArrayLike, /, decimals: int = 0) -> Array:
+    """Rounds to so many decimal places; halves go to even."""
+    return _core.round_decimals(x, decimals)
 
 
-def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
-    """The elements limited to the bounds that are given."""
-    return _core.clip(x, min, max)
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
+def where(
+    condition: ArrayLike, x1: ArrayLike | None = None, x2: ArrayLike | None = None, /
+) -> Array | tuple[Array, ...]:
+    """`x1` where the condition holds, and `x2` elsewhere. With neither, `nonzero(condition)`."""
+    if (x1 is None) != (x2 is None):
+        raise ValueError("where takes both of its alternatives, or neither")
+    return _core.nonzero(condition) if x1 is None else _core.where(condition, x1, x2)
+
+
+def clip(
+    x: ArrayLike,
+    /,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    *,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+) -> Array:
+    """The elements limited to the bounds that are given. `a_min` and `a_max` are their older names."""
+    return _core.clip(x, a_min if min is None else min, a_max if max is None else max)

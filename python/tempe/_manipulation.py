@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
+
+from numpy.lib.array_utils import normalize_axis_index
 
 from tempe import _core
 from tempe._creation import asarray
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from tempe._typing import Array, ArrayLike, Axes, ShapeLike
 
 
-def reshape(x: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Array:
-    """The elements in row-major order under another shape, in which one extent may be -1.
+def reshape(x: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> Array:
+    """The elements under another shape, in which one extent may be -1: row-major, or column-major for "F".
 
     It is a view where NumPy's would be, unless `copy` is true. `copy=False` insists on a view.
     """
+    if order != "C":
+        if order != "F":
+            raise ValueError(f"order is 'C' or 'F', not {order!r}")
+        return reshape(asarray(x).T, shape[::-1] if isinstance(shape, Sequence) else shape, copy=copy).T
     result = _core.reshape(asarray(x), shape, copy is False)
     return _core.copy(result) if copy else result
 
@@ -32,7 +37,7 @@ def matrix_transpose(x: ArrayLike, /) -> Array:
     return _core.matrix_transpose(asarray(x))
 
 
-def moveaxis(x: ArrayLike, source: Axes, destination: Axes, /) -> Array:
+def moveaxis(x: ArrayLike, /, source: Axes, destination: Axes) -> Array:
     """A view with some axes moved, and the others in their order."""
     return _core.moveaxis(asarray(x), source, destination)
 
@@ -67,15 +72,19 @@ def broadcast_arrays(*arrays: ArrayLike) -> list[Array]:
     return list(_core.broadcast_arrays(arrays))
 
 
-def meshgrid(*arrays: ArrayLike, indexing: str = "xy") -> list[Array]:
-    """Vectors, each spread along its own axis of one grid. "xy" swaps the first two axes; "ij" does not."""
+def meshgrid(*arrays: ArrayLike, indexing: str = "xy", sparse: bool = False) -> list[Array]:
+    """Vectors, each spread along its own axis of one grid. "xy" swaps the first two axes; "ij" does not.
+
+    `sparse` leaves the other axes with extent 1.
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing is 'xy' or 'ij', not {indexing!r}")
     axes = list(range(len(arrays)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
     shapes = ([-1 if other == axis else 1 for other in range(len(axes))] for axis in axes)
-    return broadcast_arrays(*map(reshape, arrays, shapes))
+    lines = list(map(reshape, arrays, shapes))
+    return lines if sparse else broadcast_arrays(*lines)
 
 
 def concat(arrays: Sequence[ArrayLike], /, axis: int | None = 0) -> Array:
@@ -101,9 +110,14 @@ def roll(x: ArrayLike, /, shift: int | Sequence[int], axis: Axes | None = None) 
     return result.copy() if result is x else result
 
 
-def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:
+def tile(x: ArrayLike, /, reps: ShapeLike) -> Array:
     """Repeats the whole array along each of the last axes."""
-    return _core.tile(x, repetitions)
+    return _core.tile(x, reps)
+
+
+def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: int | None = None) -> Array:
+    """Repeats each slice along an axis, or each element: equally often, or as often as a vector says."""
+    return _core.repeat(reshape(x, -1), repeats, 0) if axis is None else _core.repeat(x, repeats, axis)
 
 
 def diff(
@@ -115,5 +129,11 @@ def diff(
     append: ArrayLike | None = None,
 ) -> Array:
     """The differences of neighbours along an axis, taken `n` times, with `prepend` and `append` joined."""
-    parts = [part for part in (prepend, x, append) if part is not None]
+    if prepend is None and append is None:
+        return _core.diff(x, axis, n)
+    x = asarray(x)
+    edge = list(x.shape)
+    edge[normalize_axis_index(axis, x.ndim)] = 1
+    parts = [asarray(part) for part in (prepend, x, append) if part is not None]
+    parts = [part if part.ndim else broadcast_to(part, edge) for part in parts]
     return _core.diff(concat(parts, axis), axis, n)

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 
 from tempe import _core
 from tempe._creation import asarray
+from tempe._searching import along
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tempe._typing import Array, ArrayLike, Axes, DTypeLike
 
 
@@ -80,12 +83,25 @@ def count_nonzero(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool =
     return _core.count_nonzero(x, axis, keepdims)
 
 
-def mean(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
-    """The mean over the axes. Integers give float64."""
-    return _core.mean(x, axis, keepdims)
+def in_type(
+    operation: Callable[..., Array], dtype: DTypeLike | None, x: ArrayLike, *arguments: object
+) -> Array:
+    """Runs the operation on `x` as that type, if one is given, and gives a result of the type."""
+    return (
+        operation(x, *arguments)
+        if dtype is None
+        else asarray(operation(asarray(x, dtype), *arguments), dtype)
+    )
 
 
-def _correction(correction: float, ddof: float) -> float:
+def mean(
+    x: ArrayLike, /, axis: Axes | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Array:
+    """The mean over the axes. Integers give float64 unless `dtype` is given."""
+    return in_type(_core.mean, dtype, x, axis, keepdims)
+
+
+def either_correction(correction: float, ddof: float) -> float:
     if correction and ddof:
         raise ValueError("ddof and correction are two names for one argument: give only one")
     return correction or ddof
@@ -95,26 +111,28 @@ def var(
     x: ArrayLike,
     /,
     axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
     *,
     correction: float = 0,
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
     """The variance over the axes, divided by the count less `correction` (or `ddof`)."""
-    return _core.var(x, axis, keepdims, _correction(correction, ddof))
+    return in_type(_core.var, dtype, x, axis, keepdims, either_correction(correction, ddof))
 
 
 def std(
     x: ArrayLike,
     /,
     axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
     *,
     correction: float = 0,
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
     """The standard deviation over the axes: the square root of `var`."""
-    return _core.stddev(x, axis, keepdims, _correction(correction, ddof))
+    return in_type(_core.stddev, dtype, x, axis, keepdims, either_correction(correction, ddof))
 
 
 def _with_axis(x: ArrayLike, axis: int | None) -> tuple[Array, int]:
@@ -148,3 +166,19 @@ def cumulative_prod(
 ) -> Array:
     """The running products along an axis; `include_initial` puts a 1 in front."""
     return _core.cumulative_prod(*_with_axis(x, axis), dtype, include_initial)
+
+
+def cumsum(x: ArrayLike, /, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+    """The running sums along an axis, or of the flattened array."""
+    return _core.cumulative_sum(*along(x, axis), dtype, False)
+
+
+def cumprod(x: ArrayLike, /, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+    """The running products along an axis, or of the flattened array."""
+    return _core.cumulative_prod(*along(x, axis), dtype, False)
+
+
+def ptp(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
+    """The greatest element over the axes less the least."""
+    x = asarray(x)
+    return max(x, axis, keepdims=keepdims) - min(x, axis, keepdims=keepdims)

@@ -26,12 +26,24 @@ std::vector<Operation> scan_operations();
 /// number.
 Operation nonzero_operation();
 
-/// "bincount": adds each int64 or float64 term to the element that its int64 bin names, in order. The third
+/// "bincount": adds each int64 or float64 term to the element that its int64 bin names. The third
 /// operand is 1-D and only gives the length; bins past it are left out.
 Operation bincount_operation();
 
 /// "sort" and "argsort" along the last axis of [rows, n], in any type. Both are stable, and put NaN last.
 std::vector<Operation> sort_operations();
+
+/// "select": from each row of [rows, n], the elements that sorting would put at the int64 positions of that
+/// row of [rows, k], which are clamped. Zeros lose their sign.
+Operation select_operation();
+
+/// "search_left" and "search_right": how many elements of a sorted vector are less than, or not greater than,
+/// each element of a second vector of its type, as int64. NaN counts as the greatest value.
+std::vector<Operation> search_operations();
+
+/// "draw_gamma", "draw_poisson" and "draw_binomial": one float64 variate for each element of the float64
+/// vectors of parameters, which are valid. The first operand is a uint64 key with no axes.
+std::vector<Operation> draw_operations();
 
 /// About as many elements as are worth a task.
 inline constexpr int64_t kTaskElements = 1 << 16;

@@ -10,8 +10,8 @@ namespace {
 
 std::vector<Operation> builtin_operations() {
   std::vector<Operation> all = {solve_operation(), eigh_operation(), nonzero_operation(),
-                                bincount_operation()};
-  for (const auto& family : {scan_operations(), sort_operations()})
+                                bincount_operation(), select_operation()};
+  for (const auto& family : {scan_operations(), sort_operations(), search_operations(), draw_operations()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

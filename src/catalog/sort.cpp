@@ -1,36 +1,16 @@
 // Elements become unsigned keys of the same order, which Highway's vector quicksort sorts. It is not stable,
 // but with its position in the low bits no key equals another.
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
 #include "base/error.h"
-#include "base/library.h"
 #include "base/settings.h"
-#include "catalog/builtin.h"
+#include "catalog/keys.h"
 
 namespace tempe::catalog {
 namespace {
-
-// Sorting keys
-
-template <class Key>
-struct Highway {
-  static void* find(std::string_view function, std::string_view lengths) {
-    const char* key = sizeof(Key) == 4 ? "j" : sizeof(Key) == 8 ? "m" : "NS_9uint128_tE";
-    return library_symbol("libhwy_contrib.so.1", fmt::format("_ZN3hwy{}{}EP{}{}NS_13SortAscendingE",
-                                                             function.size(), function, key, lengths));
-  }
-
-  using Sort = void (*)(Key* keys, size_t count, hwy::SortAscending);
-  using Select = void (*)(Key* keys, size_t count, size_t split, hwy::SortAscending);
-  Sort sort = reinterpret_cast<Sort>(find("VQSort", "m"));
-  Select select = reinterpret_cast<Select>(find("VQSelect", "mm"));
-};
 
 /// A long row is split at medians, in place, until each thread has a part, and no part takes long to sort.
 template <class Key>
@@ -53,53 +33,6 @@ void sort_keys(Key* keys, int64_t count) {
   }
   parallel_for(std::ssize(parts), [&](int64_t i) { highway.sort(parts[i].data(), parts[i].size(), {}); });
 }
-
-// Elements and their keys
-
-template <class T>
-using KeyOf = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
-
-template <class T>
-constexpr KeyOf<T> kTopBit = KeyOf<T>{1} << (8 * sizeof(KeyOf<T>) - 1);
-
-/// Both zeros have one key, and so have all NaNs.
-template <class T>
-KeyOf<T> to_key(T x) {
-  if constexpr (std::is_floating_point_v<T>) {
-    const auto bits = std::bit_cast<KeyOf<T>>(x + T{0});
-    const KeyOf<T> flipped = bits ^ (kTopBit<T> | -(bits / kTopBit<T>));
-    return std::isnan(x) ? std::numeric_limits<KeyOf<T>>::max() : flipped;
-  } else {
-    return static_cast<KeyOf<T>>(x) ^ (std::is_signed_v<T> ? kTopBit<T> : 0);
-  }
-}
-
-template <class T>
-T from_key(KeyOf<T> key) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return std::bit_cast<T>(key ^ (kTopBit<T> | -(~key / kTopBit<T>)));
-  } else {
-    return static_cast<T>(key ^ (std::is_signed_v<T> ? kTopBit<T> : 0));
-  }
-}
-
-/// One row of the operand.
-template <class T>
-struct Row {
-  T operator[](int64_t i) const { return data[i * stride]; }
-
-  /// Calls `f(i)` for each position.
-  void for_each(auto f) const {
-    const auto run = [f](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) f(i);
-    };
-    size <= kTaskElements ? run(0, size) : parallel_runs(size, 1, run);
-  }
-
-  const T* data;
-  int64_t stride;
-  int64_t size;
-};
 
 /// Puts back the zeros and NaNs, whose keys do not tell them apart, in the order in which they came.
 template <class T>

@@ -7,6 +7,7 @@
 
 #include "array/primitives.h"
 #include "base/error.h"
+#include "base/mix.h"
 #include "ops/elementwise.h"
 #include "ops/manipulation.h"
 #include "ops/searching.h"
@@ -15,14 +16,6 @@ namespace tempe::ops {
 namespace {
 
 constexpr uint64_t kLowHalf = std::numeric_limits<uint32_t>::max();
-
-/// SplitMix64's output function: keys of neighbouring seeds and draws share nothing.
-uint64_t mix(uint64_t x) {
-  x += 0x9e3779b97f4a7c15;
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
-}
 
 uint64_t entropy() {
   std::random_device device;
@@ -48,9 +41,11 @@ Operand bare(Scalar integer) {
 
 RandomGenerator::RandomGenerator() : seed_(entropy()) {}
 
+uint64_t RandomGenerator::next_key() { return mix(mix(seed_) + draws_++); }
+
 Array RandomGenerator::bits(const Shape& shape) {
   check_shape(shape);
-  const Array key(Scalar(mix(mix(seed_) + draws_++)));
+  const Array key{Scalar(next_key())};
   return prim::map(ScalarOp::Random, astype(reshape(prim::iota(element_count(shape)), shape), DType::U64),
                    key);
 }

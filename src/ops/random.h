@@ -13,6 +13,9 @@ class RandomGenerator {
   /// Seeded by the operating system.
   RandomGenerator();
 
+  /// Takes one draw, as the seed of an independent stream.
+  RandomGenerator split() { return RandomGenerator(next_key()); }
+
   /// uint64, with every bit random.
   Array bits(const Shape& shape);
 
@@ -29,6 +32,8 @@ class RandomGenerator {
   Array permutation(int64_t count);
 
  private:
+  uint64_t next_key();
+
   uint64_t seed_;
   uint64_t draws_ = 0;
 };

@@ -53,13 +53,38 @@ std::vector<Array> nonzero(const Array& x) {
   return positions;
 }
 
-Array unique_values(const Array& x) {
-  Array sorted = sort(flatten(x));
-  if (sorted.size() < 2) return sorted;
-  sorted.elements();
-  const int64_t pairs = sorted.size() - 1;
-  const Array changes = not_equal(slice_along(sorted, 0, {1, pairs}), slice_along(sorted, 0, {0, pairs}));
-  return index(sorted, std::array<Index, 1>{concat(std::array{full({1}, true), changes})});
+Array lexsort(const Array& keys, int axis) {
+  if (keys.rank() == 0 || keys.shape()[0] == 0) fail(ErrorKind::Type, "sorting needs at least one key");
+  const auto key = [&](int64_t i) { return index(keys, std::array<Index, 1>{i}); };
+  Array order = argsort(key(0), axis);
+  for (int64_t i = 1; i < keys.shape()[0]; ++i) {
+    order.elements();
+    const Array next = argsort(take_along_axis(key(i), order, axis), axis);
+    next.elements();
+    order = take_along_axis(order, next, axis);
+  }
+  return order;
+}
+
+bool is_ascending(const Array& vector) {
+  const int64_t pairs = vector.size() - 1;
+  return pairs < 1 ||
+         all(slice_along(vector, 0, {0, pairs}) <= slice_along(vector, 0, {1, pairs})).item().as<bool>();
+}
+
+Array searchsorted(const Array& sorted, const Array& values, bool right) {
+  if (sorted.rank() != 1)
+    fail(ErrorKind::Shape, "only a vector can be searched, not {}", to_string(sorted.shape()));
+  const DType type = promote(sorted.type(), values.type());
+  const std::array operands = {astype(sorted, type), flatten(astype(values, type))};
+  return reshape(prim::call(right ? "search_right" : "search_left", operands).front(), values.shape());
+}
+
+Array digitize(const Array& x, const Array& edges, bool right) {
+  if (edges.rank() != 1 || is_ascending(edges)) return searchsorted(edges, x, !right);
+  const Array reversed = flip(edges);
+  if (!is_ascending(reversed)) fail(ErrorKind::Value, "the edges of bins must ascend or descend");
+  return edges.size() - searchsorted(reversed, x, !right);
 }
 
 Array bincount(const Array& x, const std::optional<Array>& weights, int64_t min_length) {

@@ -64,8 +64,101 @@ def test_permutation():
 
 
 @pytest.mark.parametrize(
-    "call", ["integers(3, 3)", "integers(0, 300, dtype='int8')", "normal(0, -1)", "random(-1)"]
+    "call",
+    [
+        "integers(3, 3)",
+        "integers(0, 300, dtype='int8')",
+        "normal(0, -1)",
+        "random(-1)",
+        "gamma(-1)",
+        "poisson(float('nan'))",
+        "binomial(3, 1.5)",
+        "normal([0, 1], 1, 3)",
+        "choice(3, 4, False)",
+        "choice(2, p=[0.5, 0.6])",
+        "multinomial(3, [0.7, 0.7, 0])",
+    ],
 )
 def test_bad_parameters_are_refused(call):
     with pytest.raises(ValueError, match=r"\w"):
         eval(f"rng.{call}", {"rng": tp.random.default_rng(0)})
+
+
+stats = scipy.stats
+CONTINUOUS = {
+    "lognormal(1, 0.5": stats.lognorm(0.5, scale=np.e),
+    "exponential(3": stats.expon(scale=3),
+    "laplace(1, 2": stats.laplace(1, 2),
+    "logistic(1, 2": stats.logistic(1, 2),
+    "gumbel(1, 2": stats.gumbel_r(1, 2),
+    "rayleigh(2": stats.rayleigh(scale=2),
+    "weibull(1.5": stats.weibull_min(1.5),
+    "pareto(3": stats.lomax(3),
+    "power(3": stats.powerlaw(3),
+    "triangular(1, 2, 5": stats.triang(0.25, 1, 4),
+    "gamma(0.3, 2": stats.gamma(0.3, scale=2),
+    "gamma(7, 1": stats.gamma(7),
+    "beta(2, 5": stats.beta(2, 5),
+    "beta(0.2, 0.4": stats.beta(0.2, 0.4),
+    "chisquare(3": stats.chi2(3),
+    "standard_t(4": stats.t(4),
+    "f(5, 9": stats.f(5, 9),
+}
+DISCRETE = {
+    "poisson(3": stats.poisson(3),
+    "poisson(12": stats.poisson(12),
+    "poisson(1e12": stats.poisson(1e12),
+    "binomial(9, 0.8": stats.binom(9, 0.8),
+    "binomial(50, 0.3": stats.binom(50, 0.3),
+    "binomial(10**6, 0.6": stats.binom(10**6, 0.6),
+    "negative_binomial(4, 0.3": stats.nbinom(4, 0.3),
+    "geometric(0.2": stats.geom(0.2),
+}
+
+
+def sample(call):
+    return np.asarray(eval(f"rng.{call}, size=50_000)", {"rng": tp.random.default_rng(5)}))
+
+
+@pytest.mark.parametrize("call", CONTINUOUS)
+def test_continuous_distributions(call):
+    assert stats.kstest(sample(call), CONTINUOUS[call].cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("call", DISCRETE)
+def test_discrete_distributions(call):
+    values = sample(call)
+    assert values.dtype == np.int64
+    cuts = np.unique(np.quantile(values, np.linspace(0.001, 0.8, 20), method="lower"))
+    expected = np.diff([0, *DISCRETE[call].cdf(cuts), 1]) * values.size
+    assert stats.chisquare(np.bincount(np.searchsorted(cuts, values)), expected).pvalue > 1e-4
+
+
+def test_vectors():
+    rng = tp.random.default_rng(6)
+    shares = [0.2, 0.3, 0.5]
+    same(rng.dirichlet([0.4, 0.6, 1], 50_000).mean(0), shares, atol=0.01)
+    counts = rng.multinomial(10, shares, 50_000)
+    assert (counts.sum(1) == 10).all()
+    same(counts.mean(0) / 10, shares, atol=0.01)
+    covariances = [[2, -1], [-1, 3.0]]
+    same(tp.cov(rng.multivariate_normal([5, 0], covariances, 50_000).T), covariances, atol=0.1)
+
+
+def test_choice():
+    rng = tp.random.default_rng(7)
+    shares = [0.2, 0, 0.8, 0]
+    same(tp.bincount(rng.choice(4, 50_000, p=shares), minlength=4) / 50_000, shares, atol=0.01)
+    same(tp.sort(rng.choice(4, 2, False, shares)), [0, 2])
+    for count in (1000, 10**15):
+        assert tp.unique(rng.choice(count, (10, 90), replace=False)).size == 900
+    assert rng.choice(tp.eye(3, 4), 5, axis=1).shape == (3, 5)
+
+
+def test_shuffle_and_the_shared_generator():
+    orders = []
+    for items in (tp.arange(50), np.arange(50), list(range(50))):
+        tp.random.seed(8)
+        tp.random.shuffle(items)
+        orders.append(list(map(int, items)))
+    assert orders[0] == orders[1] == orders[2] != sorted(orders[0]) == list(range(50))
