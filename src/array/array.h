@@ -15,8 +15,8 @@ struct Node;
 
 /// An immutable N-dimensional value: computed, or a recorded operation on other values. Copying it is cheap.
 ///
-/// Holding an `Array` says that its value may still be wanted, so drop those that are not: `compute` spends memory on
-/// values that are held, and `update` works in place only on one that is held once.
+/// Holding an `Array` says that its value may still be wanted, so drop those that are not: `compute` spends
+/// memory on values that are held, and `update` works in place only on one that is held once.
 class Array {
  public:
   /// Takes the elements as they are. Nobody may write to them afterwards.

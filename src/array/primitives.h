@@ -8,20 +8,23 @@
 #include "prim/reduction.h"
 #include "prim/scalar_op.h"
 
-/// The few operations that make graph nodes. They neither promote nor check on the user's behalf: `ops` does both
-/// first, and a broken precondition here is an `InternalError`. Empty arrays are fine everywhere, unless noted.
+/// The few operations that make graph nodes. They neither promote nor check on the user's behalf: `ops` does
+/// both first, and a broken precondition here is an `InternalError`. Empty arrays are fine everywhere, unless
+/// noted.
 ///
-/// Small work on computed operands runs at once, and a view of a computed value is computed and copies nothing.
+/// Small work on computed operands runs at once, and a view of a computed value is computed and copies
+/// nothing.
 namespace tempe::prim {
 
-/// Element-wise. The operands have one type (see `scalar_ops.def`), and shapes that broadcast together as in NumPy.
-/// `ScalarOp::Copy` gives a row-major value in a buffer of its own.
+/// Element-wise. The operands have one type (see `scalar_ops.def`), and shapes that broadcast together as in
+/// NumPy. `ScalarOp::Copy` gives a row-major value in a buffer of its own.
 Array map(ScalarOp op, const Array& x);
 Array map(ScalarOp op, const Array& x, const Array& y);
 Array select(const Array& condition, const Array& x, const Array& y);
 Array cast(const Array& x, DType type);
 
-/// Drops `axes`, which are distinct and ascending. Only `Sum`, `Prod` and `Deviations` can reduce no elements.
+/// Drops `axes`, which are distinct and ascending. Only `Sum`, `Prod` and `Deviations` can reduce no
+/// elements.
 Array reduce(Reduction kind, const Array& x, const Axes& axes);
 
 /// [batch..., m, k] times [batch..., k, n], with equal batch extents and one type that is not bool.
@@ -42,12 +45,14 @@ Array concatenate(std::span<const Array> parts, int axis);
 /// 0, 1, ... `count - 1` as int64. Ranges and random numbers are maps over it.
 Array iota(int64_t count);
 
-/// `x[indices[0], indices[1], ...]`: int64 arrays of one shape index the leading axes, and the result's shape is
-/// theirs followed by the remaining axes. Every index must be within bounds and not negative: nothing checks it.
+/// `x[indices[0], indices[1], ...]`: int64 arrays of one shape index the leading axes, and the result's shape
+/// is theirs followed by the remaining axes. Every index must be within bounds and not negative: nothing
+/// checks it.
 Array gather(const Array& x, std::span<const Array> indices);
 
-/// `x` with the slice replaced by `value`, which has its type and broadcasts to the slice. It runs at once, and in
-/// place if nothing else can see the elements of `x`: then `x` is the only holder. After an error `x` is unchanged.
+/// `x` with the slice replaced by `value`, which has its type and broadcasts to the slice. It runs at once,
+/// and in place if nothing else can see the elements of `x`: then `x` is the only holder. After an error `x`
+/// is unchanged.
 void update(Array& x, std::span<const Range> ranges, Array value);
 
 /// Likewise `x[indices...] = value`, with indices as for `gather`. The last of equal indices wins.

@@ -26,6 +26,7 @@ struct Entry {
   double cost = 0;     ///< Of each element, from stored values.
   int64_t source = 0;  ///< The most elements of any value that it is computed from.
   bool is_result = false;
+  bool is_wanted = false;        ///< By someone outside this graph, later.
   bool is_needed_whole = false;  ///< And not just a slice of it.
 };
 
@@ -40,10 +41,16 @@ class SnapshotBuilder {
     for (const Entry* entry : std::views::reverse(order_)) pass_on_need(*entry);
     for (Entry* entry : order_) {
       estimate(*entry);
-      if (!entry->is_needed_whole) continue;
-      if (!entry->is_result && entry->node->use_count() > entry->holders && is_worth_storing(*entry))
-        add_result(*entry);
-      if (will_run) ++(*entry->node)->recipe->computed_before;
+      entry->is_wanted = entry->node->use_count() > entry->holders;
+      consider(*entry);
+    }
+    // A value that stays lazy will want its operands again: a standardised matrix, the means of its columns.
+    for (Entry* entry : std::views::reverse(order_)) {
+      consider(*entry);
+      Recipe& recipe = *(*entry->node)->recipe;
+      for (const auto& operand : recipe.operands)
+        entries_.at(operand.get()).is_wanted |= entry->is_wanted && !entry->is_result;
+      if (will_run) ++recipe.computed_before;
     }
     return std::move(snapshot_);
   }
@@ -110,6 +117,10 @@ class SnapshotBuilder {
     entry.is_needed_whole = true;
     snapshot_.program.results.push_back(entry.value);
     snapshot_.results.push_back(*entry.node);
+  }
+
+  void consider(Entry& entry) {
+    if (entry.is_wanted && entry.is_needed_whole && is_worth_storing(entry)) add_result(entry);
   }
 
   void pass_on_need(const Entry& entry) {

@@ -12,7 +12,8 @@ struct Source {
   std::string text;
 };
 
-/// A span of a program, in bytes, with the place inside it that a caret points at. Unknown if `source` is null.
+/// A span of a program, in bytes, with the place inside it that a caret points at. Unknown if `source` is
+/// null.
 struct Location {
   std::shared_ptr<const Source> source;
   uint32_t begin = 0;
@@ -20,7 +21,8 @@ struct Location {
   uint32_t end = 0;
 };
 
-/// While it lives, operations that this thread records remember `location`, for errors that only show when they run.
+/// While it lives, operations that this thread records remember `location`, for errors that only show when
+/// they run.
 class LocationScope {
  public:
   explicit LocationScope(const Location& location);

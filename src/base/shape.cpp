@@ -35,7 +35,8 @@ Strides row_major_strides(const Shape& shape) {
 
 std::optional<Strides> reshaped_strides(const Shape& shape, const Strides& strides, const Shape& target) {
   if (element_count(shape) == 0) return row_major_strides(target);
-  // From the last axis on, the target's axes are cut from runs of source axes that are evenly spaced together.
+  // From the last axis on, the target's axes are cut from runs of source axes that are evenly spaced
+  // together.
   Strides result(target.size());
   size_t next = shape.size();
   int64_t run = 1;

@@ -41,7 +41,8 @@ void check_shape(const Shape& shape);
 
 Strides row_major_strides(const Shape& shape);
 
-/// The strides that show the same elements, in row-major order, under another shape; none if that needs a copy.
+/// The strides that show the same elements, in row-major order, under another shape; none if that needs a
+/// copy.
 std::optional<Strides> reshaped_strides(const Shape& shape, const Strides& strides, const Shape& target);
 
 /// "5000x12", "7" or "scalar".

@@ -37,6 +37,8 @@ struct Store {
   int access = 0;
   int value = 0;
   bool reduced = false;  ///< Happens once after the reducing loops, and not at each of their points.
+  int interleaved =
+      1;  ///< This many stores in a row write the neighbouring elements that start at one access.
   bool streaming = false;  ///< Its whole vectors are aligned, and go past the caches.
 };
 
@@ -59,8 +61,8 @@ struct KernelBody {
     Strides strides;  ///< For each loop, in elements.
   };
 
-  /// Memory that a later call will read. The nest asks for it bit by bit as it works. The access's address is its
-  /// start, and its first stride the way to go for each vector of points, in 256ths of a byte.
+  /// Memory that a later call will read. The nest asks for it bit by bit as it works. The access's address is
+  /// its start, and its first stride the way to go for each vector of points, in 256ths of a byte.
   struct Prefetch {
     int access = 0;
     int most_bytes = 0;  ///< A bound on that stride, in bytes.

@@ -28,10 +28,32 @@ void in_pieces(int64_t total, const Work& work) {
                [&](int64_t i) { work(i * kPiece, std::min(kPiece, total - (i * kPiece))); });
 }
 
-void run_blas(const Stage& stage, const int64_t* arguments) {
+/// Copies the upper triangle of a square matrix to the lower, in bands whose columns stay in the cache.
+template <class T>
+void mirror(T* matrix, int64_t order) {
+  constexpr int64_t kBand = 16;
+  constexpr int64_t kWorthThreads = 512;
+  parallel_for(ceil_div(order, kBand), order < kWorthThreads ? 1 : settings().num_threads,
+               [&](int64_t band, int) {
+                 const int64_t end = std::min(order, (band + 1) * kBand);
+                 for (int64_t j = 0; j < end; ++j) {
+                   for (int64_t i = std::max(j + 1, band * kBand); i < end; ++i)
+                     matrix[(i * order) + j] = matrix[(j * order) + i];
+                 }
+               });
+}
+
+void run_blas(const Stage& stage, const int64_t* arguments, const Point& origin) {
   const int batch_loops = stage.loops - 3;
   const int64_t* extents = arguments + batch_loops;
   const bool accumulate = stage.addresses[2].space == Address::Space::Partial;
+  std::array<int64_t, 2> corner{};  // Of the tile, in the result.
+  for (size_t d = 0; stage.kind == Stage::Kind::Syrk && d < stage.windows.size(); ++d) {
+    if (stage.windows[d].loop < 2) corner[stage.windows[d].loop] = origin[d];
+  }
+  if (corner[0] >= corner[1] + extents[1]) return;
+  const bool on_diagonal =
+      stage.kind == Stage::Kind::Syrk && corner[0] == corner[1] && extents[0] == extents[1];
   const int64_t count = std::accumulate(arguments, extents, int64_t{1}, std::multiplies());
   for (int64_t batch = 0; batch < count; ++batch) {
     const auto matrix = [&](int access, int rows, int columns) {
@@ -42,7 +64,7 @@ void run_blas(const Stage& stage, const int64_t* arguments) {
       }
       return catalog::MatrixRef{data, strides[batch_loops + rows], strides[batch_loops + columns]};
     };
-    if (stage.kind == Stage::Kind::Syrk) {
+    if (on_diagonal) {
       catalog::syrk(stage.type, extents[0], extents[2], matrix(0, 0, 2), matrix(2, 0, 1), accumulate);
     } else {
       catalog::gemm(stage.type, extents[0], extents[1], extents[2], matrix(0, 0, 2), matrix(1, 2, 1),
@@ -122,7 +144,7 @@ class PipelineRun::Worker {
         if (stage.kind == Stage::Kind::Kernel) {
           (*run_.kernels_[stage.kernel])(arguments);
         } else {
-          run_blas(stage, arguments);
+          run_blas(stage, arguments, origin);
         }
       }
       arguments += stage.arguments.size();
@@ -204,10 +226,7 @@ void PipelineRun::merge(const Accumulator& accumulator) const {
   visit(result.type, [&]<class T>(T) {
     T* out = result.as<T>();
     if (merged.data != result.data) std::copy_n(merged.as<T>(), accumulator.elements, out);
-    const int64_t order = accumulator.mirror;
-    for (int64_t i = 1; i < order; ++i) {
-      for (int64_t j = 0; j < i; ++j) out[(i * order) + j] = out[(j * order) + i];
-    }
+    mirror(out, accumulator.mirror);
   });
 }
 

@@ -45,6 +45,7 @@ struct Window {
 /// One call for each tile.
 struct Stage {
   /// BLAS takes the arguments of a kernel with loops (batch..., m, n, k) and accesses (A, B, C).
+  /// `Syrk` has no batch, and leaves out what lies below the diagonal.
   enum class Kind : uint8_t { Kernel, Gemm, Syrk };
 
   Kind kind = Kind::Kernel;

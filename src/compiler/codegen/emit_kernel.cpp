@@ -207,11 +207,14 @@ class KernelEmitter {
     }
   }
 
-  /// `cursors` say how far each prefetch has come. They are carried through every loop, after any accumulators.
+  /// `cursors` say how far each prefetch has come. They are carried through every loop, after any
+  /// accumulators.
   Values emit_parallel(Scope& scope, Values cursors) {
     if (std::cmp_less(scope.rounds.size(), parallel_)) {
       hoist(scope);
-      return emit_loop(scope, cursors, [&](Scope& inside, Values carried) { return emit_parallel(inside, std::move(carried)); });
+      return emit_loop(scope, cursors, [&](Scope& inside, Values carried) {
+        return emit_parallel(inside, std::move(carried));
+      });
     }
     const std::vector<Copy> outputs = copies(scope, ~LoopSet{0});
     Values accumulators;
@@ -266,7 +269,8 @@ class KernelEmitter {
     const int64_t vectors = std::ssize(copies(scope, ~LoopSet{0}));
     Value* first = advance(prefetch.access, scope.positions[prefetch.access], b_.CreateLShr(cursor, 8));
     b_.prefetch(first, vectors * prefetch.most_bytes);
-    return b_.CreateAdd(cursor, b_.CreateMul(prefetch_steps_[&prefetch - body_.prefetches.data()], b_.getInt64(vectors)));
+    return b_.CreateAdd(
+        cursor, b_.CreateMul(prefetch_steps_[&prefetch - body_.prefetches.data()], b_.getInt64(vectors)));
   }
 
   Value* neutral(int reduction, DType type) {
@@ -312,21 +316,36 @@ class KernelEmitter {
   void emit_stores(Scope& scope, bool reduced) {
     const bool vectors = !reduced || body_.vector_loop < parallel_;
     for (const Copy& copy : copies(scope, ~LoopSet{0})) {
-      std::vector<std::pair<Store, Value*>> pending;
+      std::vector<Store> stores;
+      Values values;
       for (const Store& store : body_.stores) {
         if (store.reduced != reduced) continue;
-        pending.emplace_back(store,
-                             vectors ? vector(scope, store.value, copy) : value(scope, store.value, copy));
+        stores.push_back(store);
+        values.push_back(vectors ? vector(scope, store.value, copy) : value(scope, store.value, copy));
       }
-      for (const auto& [store, stored] : pending) {
-        Value* address = position(scope, store.access, copy);
-        if (store.streaming && mask(scope, copy) == nullptr) {
-          b_.stream(stored, address);
-        } else if (vectors) {
-          b_.store(stored, address, strides_[store.access][body_.vector_loop], mask(scope, copy));
+      for (size_t i = 0; i < stores.size(); i += stores[i].interleaved) {
+        Value* address = position(scope, stores[i].access, copy);
+        if (!vectors) {
+          b_.store(values[i], address);
         } else {
-          b_.store(stored, address);
+          store_vectors(stores[i], llvm::ArrayRef(values).slice(i, stores[i].interleaved), address,
+                        mask(scope, copy));
         }
+      }
+    }
+  }
+
+  void store_vectors(const Store& store, llvm::ArrayRef<Value*> values, Value* address, Value* mask) {
+    const bool alone = values.size() == 1;
+    const Values pieces = b_.interleave(values);
+    const Values masks = mask == nullptr ? Values(values.size()) : b_.interleave(Values(values.size(), mask));
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      Value* place = advance(store.access, address, b_.getInt64(i * body_.lanes));
+      if (store.streaming && mask == nullptr) {
+        b_.stream(pieces[i], place);
+      } else {
+        b_.store(pieces[i], place, alone ? strides_[store.access][body_.vector_loop] : b_.getInt64(1),
+                 masks[i]);
       }
     }
   }

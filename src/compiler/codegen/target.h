@@ -2,11 +2,9 @@
 
 #include <cstdint>
 #include <string>
-#include <cstdlib>
 
 namespace tempe::compiler {
 
-inline double knob(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
 /// The CPU that code is generated for.
 struct Target {
   enum class Isa : uint8_t { Portable, Avx2, Avx512, Neon };

@@ -186,18 +186,36 @@ void VectorBuilder::store(Value* vector, Value* address, Value* stride, Value* m
   }
 }
 
+VectorBuilder::Values VectorBuilder::interleave(llvm::ArrayRef<Value*> vectors) {
+  const auto count = static_cast<int>(vectors.size());
+  const int lanes = lanes_of(vectors[0]);
+  Values pieces(count, vectors[0]);
+  std::vector<int> order(lanes);
+  for (int piece = 0; piece < count; ++piece) {
+    for (int source = 1; source < count; ++source) {
+      for (int lane = 0; lane < lanes; ++lane) {
+        const int at = (piece * lanes) + lane;
+        order[lane] = at % count == source ? lanes + (at / count) : (source == 1 ? at / count : lane);
+      }
+      pieces[piece] = CreateShuffleVector(pieces[piece], vectors[source], order);
+    }
+  }
+  return pieces;
+}
+
 void VectorBuilder::stream(Value* vector, Value* address) {
   vector = to_memory(vector);
   const llvm::Align whole(vector->getType()->getPrimitiveSizeInBits() / 8);
   CreateAlignedStore(vector, address, whole)
-      ->setMetadata(llvm::LLVMContext::MD_nontemporal, llvm::MDNode::get(getContext(), llvm::ConstantAsMetadata::get(getInt32(1))));
+      ->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                    llvm::MDNode::get(getContext(), llvm::ConstantAsMetadata::get(getInt32(1))));
 }
 
 void VectorBuilder::prefetch(Value* address, int64_t bytes) {
   constexpr int64_t kLine = 64;
   for (int64_t offset = 0; offset < bytes; offset += kLine) {
     CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
-                    {advance(DType::U8, address, getInt64(offset)), getInt32(0), getInt32(knob("LOC",2)), getInt32(1)});
+                    {advance(DType::U8, address, getInt64(offset)), getInt32(0), getInt32(2), getInt32(1)});
   }
 }
 

@@ -36,6 +36,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   void store(llvm::Value* scalar, llvm::Value* address);
   void store(llvm::Value* vector, llvm::Value* address, llvm::Value* stride, llvm::Value* mask);
 
+  /// As many vectors again, which hold the first lane of each, then the second of each, and so on.
+  Values interleave(llvm::ArrayRef<llvm::Value*> vectors);
   /// Stores an aligned vector past the caches.
   void stream(llvm::Value* vector, llvm::Value* address);
   /// Asks for memory to be brought into the second-level cache. The address need not be valid.

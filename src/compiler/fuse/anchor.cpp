@@ -71,7 +71,7 @@ double product_repeat(ir::ContractOp product, int position) {
   const Shape extents = loop_extents(product);
   const auto mnk = extents.end() - 3;
   const bool is_smaller = ratio(other, own) > 1 || (ratio(other, own) == 1 && position == 1);
-  const bool large_result = mnk[0] * mnk[1] > (1 << 16) && mnk[2] < 4 * std::max(mnk[0], mnk[1]);
+  const bool large_result = mnk[0] * mnk[1] > (1 << 16) && !is_long_sum(extents);
   return is_smaller && large_result ? 2 : 1;
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/fuse/footprint.h"
 
+#include <cmath>
+
 namespace tempe::compiler {
 namespace {
 
@@ -75,14 +77,22 @@ void Footprint::ask_for_product(ir::ContractOp product) {
     const Read operand = product_operand(product, position);
     if (is_inlined(operand.value) && is_reread(product, operand)) cuttable &= operand.map.used_loops();
   }
-  if (is_gram_product(product)) cuttable &= loop_bit(k);
+  const bool symmetric = is_gram_product(product);
+  if (symmetric && is_long_sum(extents)) cuttable &= loop_bit(k);
   if (extents[m] == 1 || extents[n] == 1) return;
 
   if (blas) {
-    // BLAS packs both operands at each call, which only long sides repay.
-    least[m] = std::clamp<int64_t>(round_up(extents[m] / 4, 48), 96, 1008);
-    least[n] = 2048;
-    least[k] = extents[k] >= 4 * std::max(extents[m], extents[n]) ? 768 : extents[k];
+    // BLAS packs both operands at each call, which only long sides repay. So: few tiles, square and of equal
+    // size.
+    const double area = static_cast<double>(extents[m] * extents[n]) / (symmetric ? 16 : 4);
+    const double side = std::clamp(std::sqrt(area), 96.0, 1024.0);
+    const auto piece = [](int64_t extent, double about) {
+      return round_up(
+          ceil_div(extent, std::max<int64_t>(1, std::llround(static_cast<double>(extent) / about))), 16);
+    };
+    least[m] = piece(extents[m], side * std::max(1.0, side / static_cast<double>(extents[n])));
+    least[n] = piece(extents[n], side * std::max(1.0, side / static_cast<double>(extents[m])));
+    least[k] = is_long_sum(extents) ? 768 : extents[k];
   } else {
     least[m] = order[m] == 1 ? 256 : 48;
     least[n] = 256;

@@ -100,15 +100,25 @@ bool uses_blas(mlir::Operation* op) {
   constexpr int64_t kSkinny = 128;
   if (!mlir::isa<ir::ContractOp>(op) || !is_float(ir::type_of(op->getResult(0)))) return false;
   const Shape extents = loop_extents(op);
-  return *std::min_element(extents.end() - 3, extents.end()) > kSkinny;
+  const auto mnk = extents.end() - 3;
+  // The generated kernel streams the left operand, and wants the right one in the cache.
+  return mnk[0] > (mnk[1] * mnk[2] > 16 * kSkinny * kSkinny ? 16 : kSkinny) && mnk[1] > kSkinny &&
+         mnk[2] > kSkinny;
+}
+
+bool is_long_sum(const Shape& loops) {
+  constexpr int64_t kWidest = 2048;
+  const auto mnk = loops.end() - 3;
+  const int64_t side = std::max(mnk[0], mnk[1]);
+  return side <= kWidest && mnk[2] >= 4 * side;
 }
 
 bool is_gram_product(mlir::Operation* op) {
-  constexpr int64_t kWidest = 2048;  // Beyond it, cutting the result into tiles matters more.
   auto product = mlir::dyn_cast<ir::ContractOp>(op);
+  if (!product) return false;
   const Shape extents = loop_extents(op);
-  if (!product || extents.size() != 3 || extents[0] != extents[1] || extents[0] == 1) return false;
-  if (extents[0] > kWidest || extents[2] < 4 * extents[0]) return false;
+  if (extents.size() != 3 || extents[0] != extents[1] || extents[0] == 1) return false;
+  if (!uses_blas(op) && !is_long_sum(extents)) return false;
   const Read rhs = product_operand(product, 1);
   return product_operand(product, 0) == Read{rhs.value, IndexMap::of_loops(extents, {1, 0, 2}).then(rhs.map)};
 }

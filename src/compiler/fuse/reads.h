@@ -58,7 +58,12 @@ Read product_operand(ir::ContractOp product, int position);
 /// Large products go to BLAS; skinny ones are generated, since BLAS would spend its time packing them.
 bool uses_blas(mlir::Operation* op);
 
-/// Whether this is `X' X` for a tall `X`, of which one triangle is enough.
+/// Whether a product with these loops is best cut along k alone, since its result is small beside its
+/// operands.
+bool is_long_sum(const Shape& loops);
+
+/// Whether this is an `X' X` of which only one triangle is computed. It is complete only when its pipeline
+/// ends.
 bool is_gram_product(mlir::Operation* op);
 
 /// Whether an operand of a product is read more than once for each element, and so is computed beforehand.

@@ -2,13 +2,12 @@
 
 #include <bit>
 
-#include "compiler/codegen/target.h"
 #include "compiler/fuse/footprint.h"
 
 namespace tempe::compiler {
 namespace {
 
-constexpr double kStagedTileBytes = 16 << 10;    // Several such arrays share the first-level cache.
+constexpr double kStagedTileBytes = 32 << 10;    // A few such arrays stay in the nearest caches.
 constexpr double kStreamedTileBytes = 64 << 10;  // Nothing is read twice, so only the calls' overhead counts.
 constexpr double kBlockWork = 1 << 16;           // Additions that outweigh waking a thread.
 constexpr double kMinorBy = 4;
@@ -70,13 +69,14 @@ class Tiler {
       least = std::max(least, matters ? footprint.least[loops[dimension]] : 1);
       bytes = std::max(bytes, footprint.tile_bytes(tile, loop_bit(loops[dimension])));
     }
-    const double share = (staged_ ? knob("TILE",kStagedTileBytes) : kStreamedTileBytes) / bytes;
+    const double share = (staged_ ? kStagedTileBytes : kStreamedTileBytes) / bytes;
     if (share >= 1) return extents_[dimension];
     // Whole vectors and whole unrolled rounds, where the tile is long enough.
     const auto fitting =
         static_cast<uint64_t>(std::max(1.0, static_cast<double>(extents_[dimension]) * share));
     const auto rounded = static_cast<int64_t>(fitting >= 64 ? fitting / 64 * 64 : std::bit_floor(fitting));
-    return std::max(rounded, least);
+    const int64_t extent = std::max(rounded, least);
+    return 4 * extent > 3 * extents_[dimension] ? extents_[dimension] : extent;
   }
 
   /// How many copies of its partial result a member can have.

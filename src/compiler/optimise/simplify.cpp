@@ -130,7 +130,8 @@ LogicalResult pack_small_operand(ir::ContractOp contract, PatternRewriter& rewri
   const int64_t columns = shape.back();
   const Read rhs = through_view({contract.getRhs(), IndexMap::identity(shape)});
   if (columns < 4 || rhs.strides().back() == 1 || uses_blas(contract) ||
-      ir::count_of(contract.getLhs()) < 4 * ir::count_of(contract.getRhs())) {
+      std::max(ir::count_of(contract.getLhs()), ir::count_of(contract)) <
+          4 * ir::count_of(contract.getRhs())) {
     return mlir::failure();
   }
   const Value packed = rewriter.create<ir::MapOp>(contract.getLoc(), contract.getRhs().getType(),

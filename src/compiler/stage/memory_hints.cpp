@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+
 #include <set>
-#include <utility>
 
 namespace tempe::compiler {
 namespace {
@@ -14,13 +13,15 @@ using runtime::Address;
 constexpr int64_t kLine = 64;
 constexpr int64_t kStreamedBytes = 16 << 20;
 constexpr int64_t kPrefetchedBytes = 4 << 20;
+constexpr int kLoopCost = 4;
 constexpr size_t kMostStreams = 3;
 constexpr int kMostBytesPerVector = 512;
 
 /// The elements that an access touches in a whole tile.
 int64_t touched(const Scheduled& nest, const Storage& access) {
   int64_t count = 1;
-  for (size_t l = 0; l < nest.space.extents.size(); ++l) count *= access.layout.strides[l] != 0 ? nest.space.extents[l] : 1;
+  for (size_t l = 0; l < nest.space.extents.size(); ++l)
+    count *= access.layout.strides[l] != 0 ? nest.space.extents[l] : 1;
   return count;
 }
 
@@ -30,15 +31,21 @@ int64_t tile_count(const runtime::Pipeline& pipeline) {
   return count;
 }
 
-bool is_stored(const Scheduled& nest, size_t access) {
-  return std::ranges::any_of(nest.body.stores, [&](const Store& store) { return std::cmp_equal(store.access, access); });
+/// Whether an access reads a slot. Those of a BLAS stage, which has no instructions, are all taken to.
+bool is_loaded(const Scheduled& nest, int access) {
+  const std::vector<Instruction>& instructions = nest.body.instructions;
+  return nest.accesses[access].space == Address::Space::Slot &&
+         (instructions.empty() ||
+          std::ranges::find(instructions, access, &Instruction::access) != instructions.end());
 }
 
-bool is_aligned(const Scheduled& nest, const Storage& access, const runtime::Pipeline& pipeline) {
+bool is_aligned(const Scheduled& nest, const Store& store, const runtime::Pipeline& pipeline) {
+  const Storage& access = nest.accesses[store.access];
   const auto whole_lines = [&](int64_t elements) { return elements * size_of(access.type) % kLine == 0; };
   const Strides& strides = access.layout.strides;
   for (const int loop : all_axes(strides.size())) {
-    if (loop == nest.body.vector_loop ? strides[loop] != 1 : !whole_lines(strides[loop])) return false;
+    if (loop == nest.body.vector_loop ? strides[loop] != store.interleaved : !whole_lines(strides[loop]))
+      return false;
   }
   for (size_t d = 0; d < pipeline.tile.size(); ++d) {
     const runtime::Window& window = nest.space.windows[d];
@@ -58,53 +65,59 @@ std::vector<Stream> find_streams(std::span<const Scheduled> nests, const runtime
   std::vector<Stream> streams;
   std::set<int> seen;
   for (const Scheduled& nest : nests) {
-    for (size_t a = 0; a < nest.accesses.size(); ++a) {
+    for (const int a : all_axes(nest.accesses.size())) {
       const Storage& access = nest.accesses[a];
-      if (access.space != Address::Space::Slot || !seen.insert(access.id).second || is_stored(nest, a)) continue;
+      if (access.space != Address::Space::Slot || !seen.insert(access.id).second || !is_loaded(nest, a))
+        continue;
       Storage start{.space = access.space, .id = access.id, .type = DType::U8, .is_ahead = true};
       start.layout.offset = access.layout.offset * size_of(access.type);
       for (const runtime::Window& window : nest.space.windows) {
-        const int64_t step = window.loop < 0 ? 0 : access.layout.strides[window.loop] * window.scale * size_of(access.type);
+        const int64_t step =
+            window.loop < 0 ? 0 : access.layout.strides[window.loop] * window.scale * size_of(access.type);
         start.rewind.push_back(-step);
         start.layout.offset -= window.begin * step;
       }
       const int64_t bytes = -start.rewind.back() * pipeline.tile.back();
       const int64_t used = touched(nest, access) * size_of(access.type);
-      if (used <= bytes && 4 * used >= 3 * bytes && bytes * tile_count(pipeline) >= kPrefetchedBytes) streams.push_back({start, bytes});
+      if (used <= bytes && 4 * used >= 3 * bytes && bytes * tile_count(pipeline) >= kPrefetchedBytes)
+        streams.push_back({start, bytes});
     }
   }
   std::ranges::stable_sort(streams, std::greater(), &Stream::bytes);
   streams.resize(std::min(streams.size(), kMostStreams));
-  if (!streams.empty()) std::erase_if(streams, [most = streams[0].bytes](const Stream& s) { return 8 * s.bytes < most; });
+  if (!streams.empty())
+    std::erase_if(streams, [most = streams[0].bytes](const Stream& s) { return 8 * s.bytes < most; });
   return streams;
 }
 
 }  // namespace
 
-void stream_large_results(std::span<Scheduled> nests, const runtime::Pipeline& pipeline, const Target& target) {
-  if (!knob("NT",1)) return;
+void stream_large_results(std::span<Scheduled> nests, const runtime::Pipeline& pipeline,
+                          const Target& target) {
   std::set<int> loaded;
   for (const Scheduled& nest : nests) {
-    for (size_t a = 0; a < nest.accesses.size(); ++a) {
-      if (nest.accesses[a].space == Address::Space::Slot && !is_stored(nest, a)) loaded.insert(nest.accesses[a].id);
+    for (const int a : all_axes(nest.accesses.size())) {
+      if (is_loaded(nest, a)) loaded.insert(nest.accesses[a].id);
     }
   }
   for (Scheduled& nest : nests) {
     for (Store& store : nest.body.stores) {
       const Storage& access = nest.accesses[store.access];
       const int64_t bytes = size_of(access.type);
-      // A store in a nest that reduces over an outer loop jumps from row to row, and leaves lines half written.
+      // A store in a nest that reduces over an outer loop jumps from row to row, and leaves lines half
+      // written.
       const bool in_order = nest.body.vector_loop + 1 == std::ssize(nest.body.loops) && !store.reduced;
-      store.streaming = in_order && access.space == Address::Space::Slot && !loaded.contains(access.id) &&
-                        touched(nest, access) * tile_count(pipeline) * bytes >= kStreamedBytes &&
-                        nest.body.lanes * bytes >= target.vector_bytes / 2 && is_aligned(nest, access, pipeline);
+      store.streaming =
+          in_order && access.space == Address::Space::Slot && !loaded.contains(access.id) &&
+          touched(nest, access) * tile_count(pipeline) * bytes * store.interleaved >= kStreamedBytes &&
+          nest.body.lanes * bytes >= target.vector_bytes / 2 && is_aligned(nest, store, pipeline);
     }
   }
 }
 
 void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pipeline) {
-  if (pipeline.tile.empty() || knob("PF",1) == 0) return;
-  const auto time_of = [](const Scheduled& nest) { return nest.vectors * (nest.cost + knob("BIAS",4)); };
+  if (pipeline.tile.empty()) return;
+  const auto time_of = [](const Scheduled& nest) { return nest.vectors * (nest.cost + kLoopCost); };
   double total = 0;
   for (const Scheduled& nest : nests) total += time_of(nest);
   std::vector<Scheduled*> helping;
@@ -114,10 +127,9 @@ void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pip
     helping.push_back(&nest);
     shared += time_of(nest);
   }
-  if (helping.size() < knob("MINST",1)) return;
 
   for (const auto& [start, bytes] : find_streams(nests, pipeline)) {
-    auto ahead = static_cast<double>(bytes) * knob("PF",2);
+    auto ahead = static_cast<double>(bytes);
     for (Scheduled* nest : helping) {
       const double part = static_cast<double>(bytes) * time_of(*nest) / shared;
       const double step = std::min<double>(part / nest->vectors, kMostBytesPerVector);
@@ -127,7 +139,8 @@ void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pip
       access.layout.strides[0] = static_cast<int64_t>(std::ceil(step * 256));
       // Few different bounds, so that few different kernels are compiled.
       const int64_t bound = round_up(static_cast<int64_t>(std::ceil(step)), step <= 4 ? 2 : 8);
-      nest->body.prefetches.push_back({static_cast<int>(nest->body.accesses.size()), static_cast<int>(bound)});
+      nest->body.prefetches.push_back(
+          {static_cast<int>(nest->body.accesses.size()), static_cast<int>(bound)});
       nest->body.accesses.push_back({Strides(nest->body.loops.size())});
       ahead += part;
     }

@@ -7,12 +7,14 @@
 /// What a pipeline over more data than the caches hold can do to keep memory busy while it computes.
 namespace tempe::compiler {
 
-/// Sends large results past the caches, which saves reading the memory that they overwrite. It takes rows that are
-/// aligned, and no later stage that loads them.
-void stream_large_results(std::span<Scheduled> nests, const runtime::Pipeline& pipeline, const Target& target);
+/// Sends large results past the caches, which saves reading the memory that they overwrite. It takes rows
+/// that are aligned, and no later stage that loads them.
+void stream_large_results(std::span<Scheduled> nests, const runtime::Pipeline& pipeline,
+                          const Target& target);
 
-/// Only the first stage to touch an input waits for memory, and memory idles during the others. So every stage asks
-/// for a part of the next tile, in proportion to its own time. It takes inputs whose tiles follow each other.
+/// Only the first stage to touch an input waits for memory, and memory idles while the tile is computed. So
+/// every stage asks for a part of the next tile, in proportion to its own time. It takes inputs whose tiles
+/// follow each other.
 void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pipeline);
 
 }  // namespace tempe::compiler

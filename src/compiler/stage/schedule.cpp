@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -13,6 +14,7 @@ using Kind = Instruction::Kind;
 
 /// Extents and strides up to this may be constants in the code.
 constexpr int64_t kSmall = 128;
+constexpr int64_t kMostInterleaved = 8;
 
 struct Loop {
   int64_t extent = 1;  ///< In a whole tile.
@@ -93,7 +95,8 @@ class Scheduler {
       loop.extent = std::min(loop.extent, tile[d]);
     }
     for (const Storage& access : nest_.accesses) loop.strides.push_back(access.layout.strides[index]);
-    for (size_t a = 0; loop.reduces && a < loop.strides.size(); ++a) folded_[a] = folded_[a] || loop.strides[a] != 0;
+    for (size_t a = 0; loop.reduces && a < loop.strides.size(); ++a)
+      folded_[a] = folded_[a] || loop.strides[a] != 0;
     loops_.push_back(std::move(loop));
   }
 
@@ -115,6 +118,40 @@ class Scheduler {
     return false;
   }
 
+  /// The stores that together fill the gaps between the elements of a stored access, in order; none if gaps
+  /// remain.
+  std::vector<Store> neighbours(int access, int64_t stride) const {
+    if (stride < 2 || stride > kMostInterleaved) return {};
+    std::map<int64_t, Store> by_offset;
+    const Layout& own = nest_.accesses[access].layout;
+    for (const Store& store : nest_.stores) {
+      Storage other = nest_.accesses[store.access];
+      const int64_t offset = std::exchange(other.layout.offset, own.offset);
+      if (!store.reduced && other == nest_.accesses[access] && std::abs(offset - own.offset) < stride)
+        by_offset[offset] = store;
+    }
+    if (std::ssize(by_offset) != stride || by_offset.rbegin()->first - by_offset.begin()->first != stride - 1)
+      return {};
+    std::vector<Store> stores;
+    for (const auto& [offset, store] : by_offset) {
+      stores.push_back({.access = by_offset.begin()->second.access,
+                        .value = store.value,
+                        .interleaved = static_cast<int>(stride)});
+    }
+    return stores;
+  }
+
+  std::vector<Store> interleaved_stores() const {
+    std::vector<Store> stores;
+    for (const Store& store : nest_.stores) {
+      const std::vector<Store> group = neighbours(store.access, loops_[vector_].strides[store.access]);
+      if (group.empty()) stores.push_back(store);
+      if (!group.empty() && group[0].access == store.access)
+        stores.insert(stores.end(), group.begin(), group.end());
+    }
+    return stores;
+  }
+
   /// Instructions for each point, roughly, with vectors along this loop.
   double vector_cost(const Loop& loop) const {
     double points = 1;
@@ -128,9 +165,11 @@ class Scheduler {
       if (stride == 0 || stride == 1 || nest_.accesses[a].space == runtime::Address::Space::Number) continue;
       const bool stored =
           std::ranges::any_of(nest_.stores, [&](const Store& s) { return std::cmp_equal(s.access, a); });
-      
+
       const double shuffled = static_cast<double>(std::abs(stride)) * 2 / used;
-      const double each = stored ? 6 : (stride >= -1 && stride <= 4 ? shuffled : 4);
+      const bool shuffles =
+          stored ? !neighbours(static_cast<int>(a), stride).empty() : stride >= -1 && stride <= 4;
+      const double each = shuffles ? shuffled : (stored ? 6 : 4);
       cost += folded_[a] ? each : each / reduced_points;
     }
     return cost + (loop.reduces ? 4.0 * accumulators_ / reduced_points : 0);
@@ -173,8 +212,9 @@ class Scheduler {
 
   void unroll_map() {
     Loop& inner = loops_[vector_];
-    inner.unroll =
-        inner.constant && vectors() <= affordable(128, 16) ? vectors() : (cost_ < 16 ? 1 : power_of_two_below(affordable(knob("UM",1024), 4)));
+    inner.unroll = inner.constant && vectors() <= affordable(128, 16)
+                       ? vectors()
+                       : (cost_ < 16 ? 1 : power_of_two_below(affordable(1024, 4)));
   }
 
   /// Each lane has its own result, which stays in a register while the reducing loops run.
@@ -219,8 +259,10 @@ class Scheduler {
   Scheduled finish() const {
     Scheduled result{.space = {.windows = nest_.space.windows}, .accesses = nest_.accesses};
     KernelBody& body = result.body;
-    body = {
-        .instructions = nest_.instructions, .stores = nest_.stores, .vector_loop = vector_, .lanes = lanes_};
+    body = {.instructions = nest_.instructions,
+            .stores = interleaved_stores(),
+            .vector_loop = vector_,
+            .lanes = lanes_};
     body.upper_triangle = triangle_;
     result.cost = cost_;
     result.vectors = triangle_ ? 0.5 + (0.5 / vectors()) : 1;

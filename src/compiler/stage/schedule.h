@@ -11,8 +11,8 @@ struct Scheduled {
   KernelBody body;
   Space space;                    ///< With the body's loops, and the extents of a whole tile.
   std::vector<Storage> accesses;  ///< With strides for the body's loops.
-  double vectors = 0;  ///< How many vectors of points a whole tile has.
-  int cost = 0;  ///< Of each, in additions.
+  double vectors = 0;             ///< How many vectors of points a whole tile has.
+  int cost = 0;                   ///< Of each, in additions.
 };
 
 /// Decides how a nest runs on one tile. It merges loops that are evenly spaced together, picks the loop whose

@@ -313,7 +313,9 @@ class Stager {
     const Frame frame = frame_of(loop_extents(op), loops, reduced_loops(op), !uses_blas(op));
     const IndexMap to_result = frame.point.then(result_map(op));
     const Placement placement = placement_of(to_result, frame.space).value_or(Placement());
-    const bool spans_tiles = llvm::any_of(placement, [](const Along& along) { return along.axis < 0; });
+    const bool symmetric = is_gram_product(op);
+    const bool spans_tiles =
+        symmetric || llvm::any_of(placement, [](const Along& along) { return along.axis < 0; });
     auto reduce = mlir::dyn_cast<ir::ReduceOp>(op);
     const Reduction kind = reduce ? reduce.reduction() : Reduction::Sum;
     const DType type = ir::type_of(finds_position(kind) ? op->getOperand(0) : Value(op->getResult(0)));
@@ -326,12 +328,12 @@ class Stager {
     std::vector<int> fields;
     int stage = 0;
     if (uses_blas(op)) {
-      stage = stage_blas(mlir::cast<ir::ContractOp>(op), frame, state[0], spans_tiles && is_gram_product(op));
+      stage = stage_blas(mlir::cast<ir::ContractOp>(op), frame, state[0], symmetric);
     } else {
       stage = reduce ? stage_fold(reduce, frame, type,
                                   scratch(type, ir::shape_of(reduce), placement).at(to_result), fields)
                      : stage_product(mlir::cast<ir::ContractOp>(op), frame, fields);
-      nest(stage).symmetric = spans_tiles && is_gram_product(op);
+      nest(stage).symmetric = symmetric;
       if (spans_tiles) {
         merge_into(nest(stage), kind, state, fields, true);
       } else {

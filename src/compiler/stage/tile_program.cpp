@@ -64,7 +64,8 @@ Address address_of(const Storage& access, const Space& space, const std::vector<
   if (is_scratch(access)) address.offset += scratch_offsets[access.id];
   for (size_t d = 0; d < space.windows.size(); ++d) {
     const runtime::Window& window = space.windows[d];
-    address.step.push_back(window.loop < 0 || access.is_ahead ? 0 : access.layout.strides[window.loop] * window.scale * unit);
+    address.step.push_back(
+        window.loop < 0 || access.is_ahead ? 0 : access.layout.strides[window.loop] * window.scale * unit);
     address.rewind.push_back(access.rewind.empty() ? 0 : access.rewind[d] * unit);
     address.offset -= window.begin * address.step.back();
   }
@@ -79,8 +80,9 @@ void lower_stages(TileProgram program, const Target& target, const std::function
   const std::vector<int64_t> scratch_offsets = place_scratch(program, pipeline.scratch_bytes);
   std::vector<Scheduled> nests;
   for (const auto& [nest, kind] : program.stages) {
-    nests.push_back(kind == runtime::Stage::Kind::Kernel ? schedule(nest, pipeline.tile, target)
-                                                         : Scheduled{.space = nest.space, .accesses = nest.accesses});
+    nests.push_back(kind == runtime::Stage::Kind::Kernel
+                        ? schedule(nest, pipeline.tile, target)
+                        : Scheduled{.space = nest.space, .accesses = nest.accesses});
   }
   stream_large_results(nests, pipeline, target);
   prefetch_next_tile(nests, pipeline);
@@ -96,7 +98,8 @@ void lower_stages(TileProgram program, const Target& target, const std::function
     stage.arguments = space.extents;
     stage.arguments.resize(stage.loops + accesses.size());
     for (const Storage& access : accesses) {
-      stage.arguments.insert(stage.arguments.end(), access.layout.strides.begin(), access.layout.strides.end());
+      stage.arguments.insert(stage.arguments.end(), access.layout.strides.begin(),
+                             access.layout.strides.end());
       stage.addresses.push_back(address_of(access, space, scratch_offsets));
     }
   }
