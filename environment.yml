@@ -37,6 +37,7 @@ dependencies:
   - hypothesis=6.170.1
   - scipy=1.18.1
   - scikit-learn=1.9.1
+  - xarray=2026.9.0
   # Lint
   - clang-tools=21.1.8
   - clang-21=21.1.8  # The compiler's own headers, which clang-tidy reads.
