@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/progress.h"
 
 namespace tempe::python {
 namespace {
@@ -15,26 +16,47 @@ namespace {
 /// Set while this thread has released the GIL.
 thread_local PyThreadState* suspended = nullptr;
 
-void resume() noexcept {
+/// At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort the process.
+template <class Call>
+void call_python(const Call& call) noexcept {
   try {
-    PyEval_RestoreThread(std::exchange(suspended, nullptr));
+    call();
   } catch (...) {
-    // At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort the
-    // process.
     while (true) pause();
   }
 }
 
+void resume() noexcept {
+  call_python([] { PyEval_RestoreThread(std::exchange(suspended, nullptr)); });
+}
+
+/// Takes the GIL back while it lives, if this thread has released it.
+struct Locked {
+  bool was_suspended = suspended != nullptr;
+  Locked() {
+    if (was_suspended) resume();
+  }
+  ~Locked() {
+    if (was_suspended) suspended = PyEval_SaveThread();
+  }
+};
+
+void show_progress(std::string_view text) {
+  const Locked locked;
+  if (PyGILState_Check() == 0) return;
+  const nb::error_scope pending_error;
+  call_python([&] {
+    PyObject* const module = PyImport_ImportModule("tempe._progress");
+    if (module != nullptr) Py_XDECREF(PyObject_CallMethod(module, "show", "s", std::string(text).c_str()));
+    Py_XDECREF(module);
+  });
+  // A broken stream must not stop the work, but Ctrl-C must.
+  if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) != 0) PyErr_SetInterrupt();
+  PyErr_Clear();
+}
+
 void check_signals() {
-  struct Locked {
-    bool was_suspended = suspended != nullptr;
-    Locked() {
-      if (was_suspended) resume();
-    }
-    ~Locked() {
-      if (was_suspended) suspended = PyEval_SaveThread();
-    }
-  } const locked;
+  const Locked locked;
   if (PyGILState_Check() != 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
@@ -106,6 +128,7 @@ std::shared_ptr<void> keep_alive(nb::object object) {
 
 void connect_interpreter() {
   set_interrupt_hook(check_signals);
+  set_progress_hook(show_progress);
   nb::register_exception_translator(translate);
 }
 

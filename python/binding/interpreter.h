@@ -25,7 +25,8 @@ class Unlocked {
 /// ended.
 std::shared_ptr<void> keep_alive(nb::object object);
 
-/// Makes Ctrl-C stop computations, and turns errors into the exceptions that NumPy raises.
+/// Makes Ctrl-C stop computations, shows their progress, and turns errors into the exceptions that NumPy
+/// raises.
 void connect_interpreter();
 
 }  // namespace tempe::python

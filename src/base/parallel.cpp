@@ -14,6 +14,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/progress.h"
 #include "base/settings.h"
 #include "base/thread_pool.h"
 
@@ -197,6 +198,7 @@ void check_interrupt() {
   state.next_hook_call = now + kInterruptInterval;
   try {
     hook();
+    Progress::tick(now);
   } catch (...) {
     if (state.outermost) state.outermost->interrupt();
     throw;

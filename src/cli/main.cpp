@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdio>
 
+#include "base/progress.h"
 #include "base/settings.h"
 #include "lang/console.h"
 #include "lang/daphne/parser.h"
@@ -25,8 +28,11 @@ void apply_settings(const Options& options) {
   configure(wanted);
 }
 
+void show_progress(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
 void run(const Options& options, Clock::time_point started) {
   apply_settings(options);
+  if (isatty(STDERR_FILENO) != 0) set_progress_hook(show_progress);
   lang::daphne::ScriptArguments arguments;
   for (const std::string& argument : options.arguments) arguments.add(argument);
   const auto ready = Clock::now();

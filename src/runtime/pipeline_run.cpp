@@ -180,9 +180,10 @@ class PipelineRun::Worker {
   std::vector<int64_t> bases_;
 };
 
-void PipelineRun::run_blocks() const {
+void PipelineRun::run_blocks(Progress& progress) const {
   for (const Accumulator& accumulator : pipeline_.accumulators) reset(accumulator);
   const int64_t blocks = pipeline_.block_count();
+  progress.start_step(blocks);
   const Settings limits = settings();
   // Scratch memory takes at most a quarter of the budget; past that, fewer threads work.
   const int64_t room = std::max<int64_t>(1, limits.memory / 4 / (pipeline_.scratch_bytes + 1));
@@ -191,6 +192,7 @@ void PipelineRun::run_blocks() const {
     std::optional<Worker>& worker = workers[thread];
     (worker ? *worker : worker.emplace(*this)).run_block(block);
     std::atomic_thread_fence(std::memory_order_seq_cst);  // Streaming stores are not ordered otherwise.
+    progress.finish_block();
   });
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "base/progress.h"
 #include "data/dense.h"
 #include "jit/kernel_cache.h"
 #include "runtime/plan.h"
@@ -17,7 +18,7 @@ class PipelineRun {
       : pipeline_(pipeline), kernels_(kernels), slots_(slots) {}
 
   /// Deals the blocks to the threads, which push each tile through every stage.
-  void run_blocks() const;
+  void run_blocks(Progress& progress) const;
 
   /// Turns the blocks' partial reductions into results.
   void merge() const;

@@ -33,14 +33,16 @@ std::vector<Dense> run(const Executable& executable, std::span<const Dense> inpu
   const Plan& plan = executable.plan;
   std::vector<Dense> slots(inputs.begin(), inputs.end());
   slots.resize(plan.slots.size());
+  Progress progress(std::ssize(plan.steps));
   for (const Step& step : plan.steps) {
     for (const int slot : step.writes)
       slots[slot] = Dense::allocate(plan.slots[slot].type, plan.slots[slot].shape);
     if (const auto* call = std::get_if<Call>(&step.work)) {
+      progress.start_step(0);
       run_call(*call, slots, sites[call->site]);
     } else {
       const PipelineRun pipeline(std::get<Pipeline>(step.work), executable.kernels, slots);
-      pipeline.run_blocks();
+      pipeline.run_blocks(progress);
       pipeline.merge();
     }
     for (const int slot : step.release) slots[slot] = {};
