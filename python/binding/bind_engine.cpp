@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "array/read.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "bind.h"
@@ -71,6 +72,12 @@ void bind_files(nb::module_& module) {
         return wrap(read_matrix(path, {separator, header, decimal, from_python<std::optional<DType>>(type)}));
       },
       nb::arg(), any, any, any, any);
+  module.def("read", [](const std::filesystem::path& path) {
+    return wrap([&] {
+      const Unlocked unlocked;
+      return read_array(path);
+    }());
+  });
   module.def("write_matrix", [](nb::handle object, const std::filesystem::path& path, bool meta) {
     const Array x = to_array(object);
     const Unlocked unlocked;

@@ -143,6 +143,7 @@ permute_dims: _Operation
 polyval: _Operation
 prod: _Operation
 quantile: _Operation
+read: _Operation
 read_matrix: _Operation
 repeat: _Operation
 reshape: _Operation

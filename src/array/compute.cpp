@@ -6,6 +6,7 @@
 
 #include "array/node.h"
 #include "array/plan_cache.h"
+#include "array/push_slices.h"
 #include "array/snapshot.h"
 #include "compiler/compile.h"
 #include "runtime/describe.h"
@@ -38,21 +39,12 @@ constexpr std::string_view kNoPlan =
 
 thread_local PlanLog::Entries* current_log = nullptr;
 
-}  // namespace
-
-void compute(std::span<const Array> arrays) {
-  if (std::ranges::all_of(arrays, &Array::is_computed)) return;
-  const Snapshot snapshot = take_snapshot(arrays, true);
-  if (snapshot.results.empty()) return;  // Another thread was quicker.
-  const std::shared_ptr<const runtime::Executable> executable = find_executable(snapshot.program);
-  if (current_log != nullptr) current_log->note(executable->plan);
-  std::vector<Dense> results = runtime::run(*executable, snapshot.inputs, snapshot.sites);
-
-  std::vector<std::unique_ptr<Recipe>>
-      history;  // Freed outside the lock, since borrowed memory calls its owner.
+void store(std::span<const std::shared_ptr<Node>> nodes, std::span<Dense> results) {
+  // Freed outside the lock, since borrowed memory calls its owner.
+  std::vector<std::unique_ptr<Recipe>> history;
   const std::unique_lock lock = lock_graph();
   for (size_t i = 0; i < results.size(); ++i) {
-    Node& node = *snapshot.results[i];
+    Node& node = *nodes[i];
     if (node.is_computed) continue;
     node.elements.buffer = std::move(results[i].buffer);
     node.elements.data = results[i].data;
@@ -62,7 +54,34 @@ void compute(std::span<const Array> arrays) {
   }
 }
 
+void load(const std::shared_ptr<Node>& node) {
+  std::unique_lock lock = lock_graph();
+  if (node->is_computed) return;
+  const Recipe recipe = *node->recipe;
+  lock.unlock();
+  Dense elements = recipe.source->read(recipe.ranges);
+  store({&node, 1}, {&elements, 1});
+}
+
+}  // namespace
+
+void compute(std::span<const Array> arrays) {
+  if (std::ranges::all_of(arrays, &Array::is_computed)) return;
+  compute(push_slices(arrays, true));
+  Snapshot snapshot = take_snapshot(arrays, true);
+  while (!snapshot.unread.empty()) {
+    std::ranges::for_each(std::exchange(snapshot, {}).unread, load);
+    snapshot = take_snapshot(arrays, true);
+  }
+  if (snapshot.results.empty()) return;  // Another thread was quicker.
+  const std::shared_ptr<const runtime::Executable> executable = find_executable(snapshot.program);
+  if (current_log != nullptr) current_log->note(executable->plan);
+  std::vector<Dense> results = runtime::run(*executable, snapshot.inputs, snapshot.sites);
+  store(snapshot.results, results);
+}
+
 std::string explain(std::span<const Array> arrays) {
+  push_slices(arrays, false);
   const Snapshot snapshot = take_snapshot(arrays, false);
   return snapshot.results.empty() ? std::string(kNoPlan)
                                   : runtime::describe(compiler::make_plan(snapshot.program));

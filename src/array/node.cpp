@@ -4,6 +4,7 @@
 
 #include "base/mutex.h"
 #include "base/settings.h"
+#include "prim/box.h"
 
 namespace tempe {
 namespace {
@@ -19,6 +20,12 @@ int own_weight(const Node& node) {
     if (node.elements.strides[axis] != 0) stored *= node.elements.shape[axis];
   }
   return stored >= kLargeInput ? kLargeInputWeight : 0;
+}
+
+bool is_slice(const Node& node) {
+  const Primitive& primitive = node.recipe->primitive;
+  return primitive.kind == Primitive::Kind::View &&
+         !primitive.map.is_plain(node.elements.shape, node.recipe->operands[0]->elements.shape);
 }
 
 int true_weight(const Node& root) {
@@ -62,6 +69,8 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
     const Node& node = *operand.node();
     weight =
         std::min(2 * kHeaviestGraph, weight + (node.is_computed ? own_weight(node) : node.recipe->weight));
+    if (!node.is_computed && (node.recipe->has_slices || is_slice(*result.node())))
+      result.node()->recipe->has_slices = true;
   }
   // The sum counts shared values twice, so it only says when to look closer.
   if (weight > kHeaviestGraph) weight = true_weight(*result.node());
@@ -72,6 +81,17 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   if (too_heavy) compute(operands);
   if (!settings().fuse) result.elements();
   return result;
+}
+
+Array record_read(std::shared_ptr<const BlockSource> source, std::vector<Range> ranges) {
+  ArrayType type = {source->type().type, shape_of(ranges)};
+  if (element_count(type.shape) == 0) return Array(Dense::allocate(type.type, type.shape));
+  return Array(std::make_shared<Node>(std::move(type),
+                                      Recipe{.source = std::move(source), .ranges = std::move(ranges)}));
+}
+
+bool is_affordable(const Dense& value) {
+  return value.size() * size_of(value.type) <= settings().memory / 4 - memory_use().current / 4;
 }
 
 DType Array::type() const { return node_->elements.type; }

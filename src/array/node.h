@@ -7,6 +7,7 @@
 
 #include "array/array.h"
 #include "base/location.h"
+#include "data/block_source.h"
 #include "prim/program.h"
 
 namespace tempe {
@@ -18,6 +19,11 @@ struct Recipe {
   Location site;            ///< Of a call, which may fail when it runs.
   int weight = 1;           ///< At least the size of the graph behind it.
   int computed_before = 0;  ///< How often a plan has computed it on the way to something else.
+  bool has_slices = false;  ///< Whether part of a lazy value is taken, here or behind it.
+  int64_t charged = 0;      ///< What its parts have cost so far, in elements.
+
+  std::shared_ptr<const BlockSource> source;  ///< Of an input that is not read yet...
+  std::vector<Range> ranges;                  ///< ...and which part of it this is.
 };
 
 /// A value of the lazy graph. It turns from a recipe into elements once, and then forgets its history.
@@ -39,4 +45,16 @@ std::unique_lock<std::mutex> lock_graph();
 /// unbounded history, whether in nodes or in the inputs that they keep alive.
 Array record(ArrayType type, Primitive primitive, std::span<const Array> operands);
 
+/// Part of a source, which is read when it is first needed.
+Array record_read(std::shared_ptr<const BlockSource> source, std::vector<Range> ranges);
+
+/// Whether there is memory to spare for keeping a value that nobody has asked to keep.
+bool is_affordable(const Dense& value);
+
+namespace prim {
+
+/// `x` through any map, which stays within its bounds.
+Array view(const Array& x, Shape shape, IndexMap map);
+
+}  // namespace prim
 }  // namespace tempe

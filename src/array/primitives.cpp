@@ -6,6 +6,7 @@
 #include "array/node.h"
 #include "array/small_work.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "catalog/operation.h"
 
 namespace tempe::prim {
@@ -166,6 +167,7 @@ std::vector<Array> call(std::string_view operation, std::span<const Array> opera
   std::vector<Dense> results;
   for (const Array& operand : operands) inputs.push_back(operand.elements());
   for (const ArrayType& type : types) results.push_back(Dense::allocate(type.type, type.shape));
+  const Progress progress;
   found.run(inputs, results);
   return {results.begin(), results.end()};
 }

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "array/node.h"
-#include "base/settings.h"
 
 namespace tempe {
 namespace {
@@ -38,6 +37,7 @@ class SnapshotBuilder {
       visit(array.node());
       add_result(entries_.at(array.node().get()));
     }
+    if (!snapshot_.unread.empty()) return std::move(snapshot_);
     for (const Entry* entry : std::views::reverse(order_)) pass_on_need(*entry);
     for (Entry* entry : order_) {
       estimate(*entry);
@@ -69,8 +69,14 @@ class SnapshotBuilder {
         if (is_new) path.emplace_back(&found->second, 0);
         continue;
       }
-      entry->value = node.is_computed ? add_input(node.elements) : add_operation(node);
-      if (!node.is_computed) order_.push_back(entry);
+      if (node.is_computed) {
+        entry->value = add_input(node.elements);
+      } else if (node.recipe->source) {
+        entry->value = add_unread(*entry->node);
+      } else {
+        entry->value = add_operation(node);
+        order_.push_back(entry);
+      }
       path.pop_back();
     }
   }
@@ -86,6 +92,13 @@ class SnapshotBuilder {
       value.operands.push_back(entries_.at(operand.get()).value);
     if (value.primitive.kind == Kind::Call) snapshot_.sites.push_back(node.recipe->site);
     return add_value(std::move(value));
+  }
+
+  int add_unread(const std::shared_ptr<Node>& node) {
+    snapshot_.unread.push_back(node);
+    const Shape& shape = node->elements.shape;
+    return add_value(
+        {{.kind = Kind::Input, .strides = row_major_strides(shape)}, {node->elements.type, shape}});
   }
 
   /// The input has the axes in their order in memory, without those that repeat; a view puts them back.
@@ -163,7 +176,7 @@ class SnapshotBuilder {
     const Node& node = **entry.node;
     const int64_t size = node.elements.size();
     if (size <= kSmallValue) return true;
-    if (size * size_of(node.elements.type) > settings().memory / 4 - memory_use().current / 4) return false;
+    if (!is_affordable(node.elements)) return false;
     return size * kSmallerBy <= entry.source ||
            entry.cost >= (node.recipe->computed_before > 0 ? kCostlyTwice : kCostly);
   }

@@ -15,6 +15,7 @@ struct Snapshot {
   std::vector<Dense> inputs;
   std::vector<Location> sites;
   std::vector<std::shared_ptr<Node>> results;
+  std::vector<std::shared_ptr<Node>> unread;  ///< Inputs still in their sources. With any, it cannot run.
 };
 
 /// The results are the arrays that are not computed yet, and those values on the way that someone still holds

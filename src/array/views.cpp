@@ -13,7 +13,9 @@ Array with_layout(const Dense& x, Shape shape, Layout layout) {
                      std::move(layout.strides)});
 }
 
-/// A view of a view is one view, so a loop that slices again and again builds no chain.
+}  // namespace
+
+// A view of a view is one view, so a loop that slices again and again builds no chain.
 Array view(const Array& x, Shape shape, IndexMap map) {
   if (element_count(shape) == 0) return Array(Dense::allocate(x.type(), std::move(shape)));
   std::optional<Array> source;
@@ -32,8 +34,6 @@ Array view(const Array& x, Shape shape, IndexMap map) {
   return record({x.type(), std::move(shape)}, {.kind = Primitive::Kind::View, .map = std::move(map)},
                 {&base, 1});
 }
-
-}  // namespace
 
 Array slice(const Array& x, std::span<const Range> ranges) {
   expect(ranges.size() == x.shape().size(), "one range for each axis");

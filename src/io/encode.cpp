@@ -16,7 +16,17 @@ constexpr int64_t kPieceElements = 16 << 10;
 constexpr int64_t kPiecesPerThread = 8;
 constexpr int64_t kMaxPiecesPerRound = 128;
 
-/// Copies the elements from row-major position `first` on. The array has at least one axis.
+struct Piece {
+  std::unique_ptr<char[]> storage;
+  std::string_view bytes;
+};
+
+void append_pieces(OutputFile& file, std::vector<Piece>& pieces) {
+  for (Piece& piece : pieces) file.append(std::exchange(piece.bytes, {}));
+}
+
+}  // namespace
+
 void gather(const Dense& array, int64_t first, int64_t count, std::byte* out) {
   const int64_t width = array.shape.back();
   const int64_t size = size_of(array.type);
@@ -36,17 +46,6 @@ void gather(const Dense& array, int64_t first, int64_t count, std::byte* out) {
     count -= run;
   }
 }
-
-struct Piece {
-  std::unique_ptr<char[]> storage;
-  std::string_view bytes;
-};
-
-void append_pieces(OutputFile& file, std::vector<Piece>& pieces) {
-  for (Piece& piece : pieces) file.append(std::exchange(piece.bytes, {}));
-}
-
-}  // namespace
 
 void append_elements(OutputFile& file, const Dense& array, int64_t max_bytes, const Encoder& encode) {
   const int64_t total = array.size();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <random>
 #include <system_error>
 #include <tuple>
@@ -97,6 +98,17 @@ void InputFile::check_unchanged() const {
   // goes.
   const bool touched = now.st_nlink > 0 && !same_time(now.st_ctim, opened_.st_ctim);
   if (touched || now.st_size != opened_.st_size || !same_time(now.st_mtim, opened_.st_mtim)) fail_changed();
+}
+
+void InputFile::wait_until_changes_show() const {
+  constexpr int kLongestTickInMilliseconds = 10;
+  const auto pair = [](const timespec& time) { return std::pair(time.tv_sec, time.tv_nsec); };
+  for (int waited = 0; waited <= kLongestTickInMilliseconds; ++waited) {
+    timespec now{};
+    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    if (pair(now) > pair(opened_.st_ctim)) return;
+    ::usleep(1000);
+  }
 }
 
 void InputFile::fail_changed() const { fail(ErrorKind::File, "{} changed while it was being read", name_); }

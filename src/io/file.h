@@ -44,6 +44,9 @@ class InputFile {
   /// Raises an error if the file was written to since it was opened. Replacing it by a rename does not count.
   void check_unchanged() const;
 
+  /// File times move in ticks of some milliseconds, so a write in the tick of the last one would go unseen.
+  void wait_until_changes_show() const;
+
   [[noreturn]] void fail_changed() const;
 
  private:

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "io/csv/csv.h"
 #include "io/file.h"
 #include "io/npy.h"
@@ -55,6 +56,7 @@ const Format& format_of(const std::filesystem::path& path) {
 Dense read_matrix(const std::filesystem::path& path, const ReadOptions& options) {
   const Format& format = format_of(path);
   const InputFile file(path);
+  const Progress progress;
   Dense matrix;
   try {
     matrix = format.read(file, options);
@@ -66,7 +68,16 @@ Dense read_matrix(const std::filesystem::path& path, const ReadOptions& options)
   return matrix;
 }
 
+std::shared_ptr<const BlockSource> open_array(const std::filesystem::path& path) {
+  if (format_of(path).read != npy::read) {
+    throw Error(ErrorKind::Value, fmt::format("{:?} is a table of text, not an array", path.string()),
+                "read_matrix reads a table of numbers as a matrix");
+  }
+  return npy::open(path);
+}
+
 void write_matrix(const Dense& matrix, const std::filesystem::path& path, const WriteOptions& options) {
+  const Progress progress;
   format_of(path).write(matrix, path, options);
 }
 

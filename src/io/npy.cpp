@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "io/encode.h"
+#include "io/stored_array.h"
 #include "io/text.h"
 
 namespace tempe::io::npy {
@@ -20,7 +20,6 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kMaxHeaderBytes = 1 << 20;
 constexpr int64_t kAlignment = 64;
-constexpr int64_t kBlockBytes = 4 << 20;
 
 [[noreturn]] void fail_in(const InputFile& file, std::string_view cause) {
   fail(ErrorKind::File, "{}: {}", file.name(), cause);
@@ -34,6 +33,7 @@ struct Header {
   bool big_endian = false;
   bool fortran_order = false;
   Shape shape;
+  int64_t offset = 0;  ///< Of the elements.
 };
 
 /// Parses the Python literal `{'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), }`.
@@ -174,36 +174,68 @@ void make_native(const Header& header, std::byte* begin, std::byte* end) {
   }
 }
 
+Header checked_header(const InputFile& file) {
+  int64_t offset = 0;
+  const std::string text = read_header(file, offset);
+  Header header = HeaderParser(file, text).parse();
+  header.offset = offset;
+  const int64_t bytes = element_count(header.shape) * size_of(header.type);
+  if (bytes != file.size() - offset) {
+    fail_in(file, fmt::format("its header describes {} {} values, which take {} bytes, but {} bytes follow",
+                              to_string(header.shape), name_of(header.type), bytes, file.size() - offset));
+  }
+  return header;
+}
+
+Dense read_ranges(const InputFile& file, const Header& header, Box box) {
+  StoredArray stored = {header.offset, header.type, header.shape};
+  if (header.fortran_order) {
+    std::ranges::reverse(stored.shape);
+    std::ranges::reverse(box);
+  }
+  Dense array =
+      read_box(file, stored, box, [&](std::byte* begin, std::byte* end) { make_native(header, begin, end); });
+  if (header.fortran_order) {
+    std::ranges::reverse(array.shape);
+    std::ranges::reverse(array.strides);
+  }
+  return array;
+}
+
+class File : public BlockSource {
+ public:
+  explicit File(const std::filesystem::path& path) : file_(path), header_(checked_header(file_)) {
+    file_.wait_until_changes_show();
+  }
+
+  ArrayType type() const override { return {header_.type, header_.shape}; }
+
+  Dense read(std::span<const Range> ranges) const override {
+    Dense array = read_ranges(file_, header_, {ranges.begin(), ranges.end()});
+    file_.check_unchanged();
+    return array;
+  }
+
+ private:
+  InputFile file_;
+  Header header_;
+};
+
 }  // namespace
 
 Dense read(const InputFile& file, const ReadOptions& options) {
   if (options.separator || options.header || options.decimal) {
     fail(ErrorKind::Value, "{} is not text, so it takes no separator, header or decimal mark", file.name());
   }
-  int64_t offset = 0;
-  const std::string text = read_header(file, offset);
-  const Header header = HeaderParser(file, text).parse();
+  const Header header = checked_header(file);
   if (options.type && options.type != header.type) {
     fail(ErrorKind::Type, "{} holds {}, not {}", file.name(), name_of(header.type), name_of(*options.type));
   }
-  const int64_t bytes = element_count(header.shape) * size_of(header.type);
-  if (bytes != file.size() - offset) {
-    fail_in(file, fmt::format("its header describes {} {} values, which take {} bytes, but {} bytes follow",
-                              to_string(header.shape), name_of(header.type), bytes, file.size() - offset));
-  }
+  return read_ranges(file, header, whole_box(header.shape));
+}
 
-  Dense array = Dense::allocate(header.type, header.shape);
-  if (header.fortran_order) {
-    array.strides = row_major_strides({header.shape.rbegin(), header.shape.rend()});
-    std::ranges::reverse(array.strides);
-  }
-  parallel_for(ceil_div(bytes, kBlockBytes), [&](int64_t block) {
-    const int64_t begin = block * kBlockBytes;
-    const int64_t end = std::min(begin + kBlockBytes, bytes);
-    file.read(offset + begin, end - begin, array.data + begin);
-    make_native(header, array.data + begin, array.data + end);
-  });
-  return array;
+std::shared_ptr<const BlockSource> open(const std::filesystem::path& path) {
+  return std::make_shared<File>(path);
 }
 
 void write(const Dense& array, const std::filesystem::path& path) {

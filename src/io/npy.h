@@ -9,6 +9,9 @@ namespace tempe::io::npy {
 /// strides.
 Dense read(const InputFile& file, const ReadOptions& options);
 
+/// As `read`, but only the header is read now.
+std::shared_ptr<const BlockSource> open(const std::filesystem::path& path);
+
 /// Writes version 1, in row-major order.
 void write(const Dense& array, const std::filesystem::path& path);
 
