@@ -14,6 +14,7 @@ from tempe._creation import (
     empty,
     empty_like,
     eye,
+    from_dlpack,
     full,
     full_like,
     identity,
@@ -125,7 +126,7 @@ from tempe._engine import (
     memory_use,
     reset_peak_memory,
 )
-from tempe._files import read_matrix, write_matrix
+from tempe._files import read, read_matrix, write, write_matrix
 from tempe._info import __array_namespace_info__
 from tempe._manipulation import (
     broadcast_arrays,
@@ -392,6 +393,7 @@ __all__ = [
     "fmax",
     "fmin",
     "fmod",
+    "from_dlpack",
     "full",
     "full_like",
     "gradient",
@@ -493,6 +495,7 @@ __all__ = [
     "radians",
     "random",
     "ravel",
+    "read",
     "read_matrix",
     "reciprocal",
     "remainder",
@@ -553,6 +556,7 @@ __all__ = [
     "vsplit",
     "vstack",
     "where",
+    "write",
     "write_matrix",
     "zeros",
     "zeros_like",

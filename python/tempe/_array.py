@@ -5,14 +5,15 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any, Self, cast
 
-import numpy as np
-
 from tempe import (
     _core,
     _creation,
     _elementwise,
+    _exchange,
     _manipulation,
-    _numpy,
+    _numpy_functions,
+    _numpy_ufuncs,
+    _printing,
     _reductions,
     _searching,
     _shapes,
@@ -22,9 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from types import ModuleType
 
-    from numpy.typing import NDArray
-
-    from tempe._typing import ArrayLike, DTypeLike, ShapeLike
+    from tempe._typing import ArrayLike, ShapeLike
 
 ARRAY_API_VERSION = "2024.12"
 
@@ -67,8 +66,14 @@ class Array(_core.Variable):
     take = _searching.take
     var = _reductions.var
 
-    __array_ufunc__ = _numpy.array_ufunc
-    __array_function__ = _numpy.array_function
+    __array_ufunc__ = _numpy_ufuncs.array_ufunc
+    __array_function__ = _numpy_functions.array_function
+    __array__ = _exchange.array
+    __buffer__ = _exchange.buffer
+    __dlpack__ = _exchange.dlpack
+    __dlpack_device__ = _exchange.dlpack_device
+    __str__ = _printing.to_str
+    __repr__ = _printing.to_repr
 
     @property
     def T(self) -> Array:
@@ -147,9 +152,6 @@ class Array(_core.Variable):
         """The elements as nested lists of Python numbers."""
         return _core.to_numpy(self).tolist()
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(_core.to_numpy(self), dtype, copy=copy)
-
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (
             None,
@@ -200,17 +202,17 @@ class Array(_core.Variable):
             raise TypeError(f"an array of {self.dtype} is not an integer")
         return int(self)
 
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _creation.asarray, (_core.to_numpy(self),)
 
     def __format__(self, spec: str) -> str:
         return format(_core.to_numpy(self), spec) if spec else str(self)
-
-    def __str__(self) -> str:
-        return str(_core.to_numpy(self))
-
-    def __repr__(self) -> str:
-        return "A" + repr(_core.to_numpy(self))[1:]
 
 
 _core.set_array_type(Array)

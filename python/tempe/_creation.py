@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from tempe import _core
 
@@ -34,6 +36,8 @@ def asarray(
     """
     check_device(device)
     if not isinstance(obj, _core.Variable):
+        if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):
+            return asarray(np.from_dlpack(obj), dtype, copy=copy)
         return _core.from_numpy(obj, dtype, copy is False)
     x = cast("Array", obj)
     if dtype is None or x.dtype == dtype:
@@ -54,6 +58,11 @@ def array(
 def copy(x: ArrayLike, /) -> Array:
     """The same value, apart from later writes to `x`. A lazy value stays lazy."""
     return _core.copy(x)
+
+
+def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> Array:
+    """The value that an array of another library has now. `copy=False` borrows its memory, as in `asarray`."""
+    return asarray(x if isinstance(x, _core.Variable) else np.from_dlpack(x), device=device, copy=copy)
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:

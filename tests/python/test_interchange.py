@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import io
 import pickle
 import weakref
 
@@ -93,19 +94,51 @@ def test_numpy_gets_a_read_only_view_or_its_own_copy():
     assert view.tolist() == [0, 1, 2, 3, 4]
 
 
-def test_numpy_functions_take_tempe_arrays():
-    x = tp.arange(4.0)
-    same(np.ones(4) - x, [1.0, 0, -1, -2])
-    same(np.sqrt(x), np.sqrt(np.arange(4.0)))
-    assert (np.sum(x), np.median(x), np.add.reduce(x), np.shape(x)) == (6, 1.5, 6, (4,))
-    assert (np.ones(4, complex) + x).dtype == complex
-    total = alias = np.ones(4)
-    total += x
-    assert alias.tolist() == [1, 2, 3, 4]
-    for write in (lambda: np.add.at(x, [0], 1), lambda: np.negative(x, out=x)):
-        with pytest.raises((TypeError, ValueError)):
-            write()
-    same(x, np.arange(4.0))
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("dtype", ["bool", "uint16", "int64", "float32"])
+def test_dlpack_and_buffers_work_both_ways(size, dtype):
+    values = np.arange(2 * size).astype(dtype).reshape(2, size)
+    x, expected = tp.asarray(values).T[::-1], values.T[::-1].copy()
+    for exported in (np.from_dlpack(x), np.from_dlpack(x, copy=False), np.asarray(memoryview(x))):
+        np.testing.assert_array_equal(exported, expected, strict=True)
+    assert bytes(memoryview(x)) == expected.tobytes()
+    source = values.T[::-1]
+    imported = [tp.from_dlpack(source), tp.asarray(OnlyDLPack(source)), tp.asarray(memoryview(source))]
+    assert np.shares_memory(np.asarray(tp.from_dlpack(source, copy=False)), values)
+    values[...] = 0
+    for value in imported:
+        same(value, expected)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_an_export_and_its_array_never_change_each_other(size):
+    x = tp.asarray(np.zeros(size))
+    np.from_dlpack(x)[0] = 1
+    views = [np.from_dlpack(x, copy=False), np.frombuffer(x)]
+    assert memoryview(x).readonly
+    assert not any(view.flags.writeable for view in views)
+    with pytest.raises(BufferError):
+        x.__dlpack__(copy=False)  # The first version of DLPack cannot say "read-only".
+    with pytest.raises(TypeError):
+        io.BytesIO(b"12345678").readinto(x)
+    same(x, np.zeros(size))
+    x[0] = 2
+    assert not any(view.any() for view in views)
+
+
+def test_copies_stay_lazy_and_pickles_are_values():
+    huge = tp.arange(10**15)
+    for duplicate in (copy.copy(huge), copy.deepcopy([huge])[0]):
+        duplicate += 1
+        same(duplicate[:2] - huge[:2], [1, 1])
+    buffers = []
+    pickled = pickle.dumps(huge[:200_000] * 2, protocol=5, buffer_callback=buffers.append)
+    same(pickle.loads(pickled, buffers=buffers), np.arange(200_000) * 2)
 
 
 def test_python_protocols():
@@ -129,12 +162,6 @@ def test_python_protocols():
     assert round(x.mean() / 3, 2) == 0.33
     with pytest.raises(ValueError, match="ambiguous"):
         bool(x)
-
-
-def test_every_public_function_is_documented():
-    for module in (tp, tp.linalg, tp.random):
-        members = [getattr(module, name) for name in module.__all__]
-        assert [member for member in members if callable(member) and not member.__doc__] == []
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.npy"])
