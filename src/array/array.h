@@ -36,7 +36,7 @@ class Array {
   const Dense& elements() const;
   /// Likewise, copied into row-major order unless it is in it.
   Dense row_major() const;
-  /// The only element.
+  /// The only element, which must be real.
   Scalar item() const;
 
   const std::shared_ptr<Node>& node() const { return node_; }

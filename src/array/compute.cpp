@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "array/complex.h"
 #include "array/node.h"
 #include "array/plan_cache.h"
 #include "array/push_slices.h"
@@ -63,10 +64,29 @@ void load(const std::shared_ptr<Node>& node) {
   store({&node, 1}, {&elements, 1});
 }
 
+bool has_complex(std::span<const Array> arrays) { return std::ranges::any_of(arrays, is_complex, &Array::type); }
+
+std::vector<Array> as_reals(std::span<const Array> arrays) {
+  std::vector<Array> reals;
+  for (const Array& x : arrays) reals.push_back(is_complex(x.type()) ? prim::as_reals(x) : x);
+  return reals;
+}
+
+void compute_as_reals(std::span<const Array> arrays) {
+  const std::vector<Array> reals = as_reals(arrays);
+  compute(reals);
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (arrays[i].is_computed()) continue;
+    Dense elements = complex_elements(reals[i]);
+    store({&arrays[i].node(), 1}, {&elements, 1});
+  }
+}
+
 }  // namespace
 
 void compute(std::span<const Array> arrays) {
   if (std::ranges::all_of(arrays, &Array::is_computed)) return;
+  if (has_complex(arrays)) return compute_as_reals(arrays);
   compute(push_slices(arrays, true));
   Snapshot snapshot = take_snapshot(arrays, true);
   while (!snapshot.unread.empty()) {
@@ -81,6 +101,7 @@ void compute(std::span<const Array> arrays) {
 }
 
 std::string explain(std::span<const Array> arrays) {
+  if (has_complex(arrays)) return explain(as_reals(arrays));
   push_slices(arrays, false);
   const Snapshot snapshot = take_snapshot(arrays, false);
   return snapshot.results.empty() ? std::string(kNoPlan)

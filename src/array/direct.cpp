@@ -159,6 +159,10 @@ Dense position_of(ScalarOp extreme, const Dense& x) {
 }  // namespace
 
 void map(ScalarOp op, std::span<const Dense* const> operands, const Dense& result) {
+  if (is_complex(result.type)) {
+    const Dense source = operands[0]->as_reals();
+    return map(ScalarOp::Copy, std::array{&source}, result.as_reals());
+  }
   std::array<const Dense*, kMostAccesses> arrays{};
   *std::ranges::copy(operands, arrays.begin()).out = &result;
   Loops loops({arrays.data(), operands.size() + 1});

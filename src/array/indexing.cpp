@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include "array/complex.h"
 #include "array/direct.h"
 #include "array/node.h"
 #include "array/primitives.h"
@@ -28,7 +29,7 @@ void copy_indexed(const Dense& x, std::span<const Dense> indices, const Dense& p
   const Dense& from = into_x ? piece : spread;
   const Dense& to = into_x ? spread : piece;
   const bool single = spread.size() == 1;
-  visit(x.type, [&]<class T>(T) {
+  const auto copy = [&]<class T>(T) {
     for (int64_t i = 0; i < packed.shape[0]; ++i) {
       int64_t position = 0;
       for (size_t axis = 0; axis < indices.size(); ++axis) {
@@ -42,7 +43,9 @@ void copy_indexed(const Dense& x, std::span<const Dense> indices, const Dense& p
         direct::map(ScalarOp::Copy, std::array{&from}, to);
       }
     }
-  });
+  };
+  if (!is_complex(x.type)) return visit(x.type, copy);
+  x.type == DType::C64 ? copy(std::array<float, 2>{}) : copy(std::array<double, 2>{});
 }
 
 std::vector<Dense> flat_elements(std::span<const Array> indices) {
@@ -95,6 +98,7 @@ Array gather(const Array& x, std::span<const Array> indices) {
     copy_indexed(x.elements(), flat_elements(indices), packed, false);
     return reshape(Array(packed), shape);
   }
+  if (is_complex(x.type())) return part_by_part(x, [&](const Array& part) { return gather(part, indices); });
   std::vector<Array> operands = {x};
   operands.insert(operands.end(), indices.begin(), indices.end());
   return record({x.type(), std::move(shape)}, {.kind = Primitive::Kind::Gather}, operands);

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/error.h"
 #include "base/mutex.h"
 #include "base/settings.h"
 #include "prim/box.h"
@@ -54,6 +55,16 @@ int true_weight(const Node& root) {
 std::unique_lock<std::mutex> lock_graph() {
   static auto* const mutex = new ForkSafeMutex;
   return std::unique_lock<std::mutex>(*mutex);
+}
+
+void widen(Shape& shape, const Shape& other) {
+  if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
+  auto extent = shape.end() - std::ssize(other);
+  for (const int64_t own : other) {
+    expect(own == 1 || *extent == 1 || *extent == own, "shapes that broadcast");
+    if (own != 1) *extent = own;
+    ++extent;
+  }
 }
 
 Array record(ArrayType type, Primitive primitive, std::span<const Array> operands) {

@@ -41,6 +41,9 @@ struct Node {
 /// Held while recipes are read or dropped, and never while anything is computed.
 std::unique_lock<std::mutex> lock_graph();
 
+/// Broadcasts `shape` with another.
+void widen(Shape& shape, const Shape& other);
+
 /// Adds an operation to the graph. A graph that has grown too large is computed, so that no program builds up
 /// unbounded history, whether in nodes or in the inputs that they keep alive.
 Array record(ArrayType type, Primitive primitive, std::span<const Array> operands);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "array/complex.h"
 #include "array/direct.h"
 #include "array/node.h"
 #include "array/small_work.h"
@@ -25,17 +26,8 @@ Shape varying_shape(const Array& x) {
   return shape;
 }
 
-void widen(Shape& shape, const Shape& other) {
-  if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
-  auto extent = shape.end() - std::ssize(other);
-  for (const int64_t own : other) {
-    expect(own == 1 || *extent == 1 || *extent == own, "shapes that broadcast");
-    if (own != 1) *extent = own;
-    ++extent;
-  }
-}
-
 Array apply(ScalarOp op, DType type, std::span<const Array* const> operands) {
+  if (is_complex(operands.back()->type())) refuse_complex(operands.back()->type(), info(op).name);
   expect(info(op).accepts(operands.back()->type()) && std::cmp_equal(operands.size(), info(op).arity),
          "suitable operands");
   Shape shape;
@@ -67,7 +59,9 @@ Array apply(ScalarOp op, DType type, std::span<const Array* const> operands) {
 
 }  // namespace
 
-Array map(ScalarOp op, const Array& x) { return apply(op, info(op).result_type(x.type()), std::array{&x}); }
+Array map(ScalarOp op, const Array& x) {
+  if (is_complex(x.type()) && op == ScalarOp::Copy) return as_complex(map(op, as_reals(x)));
+  return apply(op, info(op).result_type(x.type()), std::array{&x}); }
 
 Array map(ScalarOp op, const Array& x, const Array& y) {
   expect(x.type() == y.type(), "operands of one type");
@@ -76,14 +70,23 @@ Array map(ScalarOp op, const Array& x, const Array& y) {
 
 Array select(const Array& condition, const Array& x, const Array& y) {
   expect(condition.type() == DType::Bool && x.type() == y.type(), "a condition, and operands of one type");
+  if (is_complex(x.type())) return complex(select(condition, real(x), real(y)), select(condition, imag(x), imag(y)));
   return apply(ScalarOp::Select, x.type(), std::array{&condition, &x, &y});
 }
 
 Array cast(const Array& x, DType type) {
-  return x.type() == type ? x : apply(ScalarOp::Cast, type, std::array{&x});
+  if (x.type() == type) return x;
+  if (is_complex(type)) {
+    const auto convert = [&](const Array& part) { return cast(part, real_type(type)); };
+    if (is_complex(x.type())) return part_by_part(x, convert);
+    return complex(convert(x), Array(Scalar(0.0).to(real_type(type))));
+  }
+  if (is_complex(x.type()) && type == DType::Bool) return map(ScalarOp::Or, cast(real(x), type), cast(imag(x), type));
+  return apply(ScalarOp::Cast, type, std::array{&x});
 }
 
 Array reduce(Reduction kind, const Array& x, const Axes& axes) {
+  if (is_complex(x.type())) refuse_complex(x.type(), name_of(kind));
   expect(accepts(kind, x.type()), "a type that the reduction takes");
   const DType type = result_type(kind, x.type());
   Shape shape;
@@ -97,6 +100,7 @@ Array reduce(Reduction kind, const Array& x, const Axes& axes) {
 }
 
 Array contract(const Array& x, const Array& y) {
+  if (is_complex(x.type())) refuse_complex(x.type());
   expect(x.type() == y.type() && x.rank() == y.rank() && x.rank() >= 2 &&
              x.shape().back() == y.shape()[y.rank() - 2],
          "matrices that fit");
@@ -126,6 +130,14 @@ Array concatenate(std::span<const Array> parts, int axis) {
   }
   if (filled.empty()) return empty(parts[0].type(), std::move(shape));
   if (filled.size() == 1) return filled[0];
+  if (is_complex(parts[0].type())) {
+    const auto of_each = [&](Array (*f)(const Array&)) {
+      std::vector<Array> pieces;
+      std::ranges::transform(filled, std::back_inserter(pieces), f);
+      return concatenate(pieces, axis);
+    };
+    return std::ranges::all_of(filled, &Array::is_computed) ? as_complex(of_each(as_reals)) : complex(of_each(real), of_each(imag));
+  }
   // Each part is a stage of its own in a pipeline, so many small parts are small work too.
   if (!runs_at_once(element_count(shape) / std::max<int64_t>(1, std::ssize(filled) / 8), filled)) {
     return record({parts[0].type(), std::move(shape)}, {.kind = Kind::Concat, .axes = {axis}}, filled);
@@ -150,14 +162,14 @@ std::vector<Array> call(std::string_view operation, std::span<const Array> opera
   const catalog::Operation& found = catalog::find_operation(operation);
   std::vector<ArrayType> operand_types;
   int64_t largest = 0;
-  bool any_empty = false;
+  bool plannable = true;
   for (const Array& operand : operands) {
     operand_types.push_back({operand.type(), operand.shape()});
     largest = std::max(largest, operand.size());
-    any_empty |= operand.size() == 0;
+    plannable &= operand.size() > 0 && !is_complex(operand.type());
   }
   const std::vector<ArrayType> types = found.result_types(operand_types);
-  if (types.size() == 1 && !any_empty && element_count(types[0].shape) > 0 &&
+  if (types.size() == 1 && plannable && !is_complex(types[0].type) && element_count(types[0].shape) > 0 &&
       !runs_at_once(largest, operands)) {
     return {record(types[0], {.kind = Kind::Call, .callee = found.name}, operands)};
   }

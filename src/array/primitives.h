@@ -12,8 +12,9 @@
 /// both first, and a broken precondition here is an `InternalError`. Empty arrays are fine everywhere, unless
 /// noted.
 ///
-/// Small work on computed operands runs at once, and a view of a computed value is computed and copies
-/// nothing.
+/// Small work on computed operands runs at once, and a view of a computed value is computed and copies nothing.
+///
+/// Those that only move elements take complex arrays too: all but `map` (other than `Copy`), `reduce` and `contract`.
 namespace tempe::prim {
 
 /// Element-wise. The operands have one type (see `scalar_ops.def`), and shapes that broadcast together as in
@@ -21,10 +22,19 @@ namespace tempe::prim {
 Array map(ScalarOp op, const Array& x);
 Array map(ScalarOp op, const Array& x, const Array& y);
 Array select(const Array& condition, const Array& x, const Array& y);
+/// A complex number becomes a bool by both its parts, and no other real type.
 Array cast(const Array& x, DType type);
 
-/// Drops `axes`, which are distinct and ascending. Only `Sum`, `Prod` and `Deviations` can reduce no
-/// elements.
+/// Of two floats of one type, whose shapes broadcast together.
+Array complex(const Array& real, const Array& imag);
+/// The parts of a complex array. They copy nothing.
+Array real(const Array& z);
+Array imag(const Array& z);
+/// A complex array as floats, with a new last axis for the two parts; and back.
+Array as_reals(const Array& z);
+Array as_complex(const Array& x);
+
+/// Drops `axes`, which are distinct and ascending. Only `Sum`, `Prod` and `Deviations` can reduce no elements.
 Array reduce(Reduction kind, const Array& x, const Axes& axes);
 
 /// [batch..., m, k] times [batch..., k, n], with equal batch extents and one type that is not bool.
@@ -58,7 +68,8 @@ void update(Array& x, std::span<const Range> ranges, Array value);
 /// Likewise `x[indices...] = value`, with indices as for `gather`. The last of equal indices wins.
 void scatter(Array& x, std::span<const Array> indices, Array value);
 
-/// An operation of the catalog. One with a single result is recorded; one with several runs at once.
+/// An operation of the catalog. One with a single result is recorded; one with several, or with complex
+/// operands or results, runs at once.
 std::vector<Array> call(std::string_view operation, std::span<const Array> operands);
 
 }  // namespace tempe::prim

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "array/complex.h"
 #include "array/node.h"
 #include "array/primitives.h"
 #include "base/error.h"
@@ -18,6 +19,10 @@ Array with_layout(const Dense& x, Shape shape, Layout layout) {
 // A view of a view is one view, so a loop that slices again and again builds no chain.
 Array view(const Array& x, Shape shape, IndexMap map) {
   if (element_count(shape) == 0) return Array(Dense::allocate(x.type(), std::move(shape)));
+  if (is_complex(x.type()) && !x.is_computed()) {
+    if (shape == x.shape() && map == IndexMap::identity(shape)) return x;
+    return part_by_part(x, [&](const Array& part) { return view(part, shape, map); });
+  }
   std::optional<Array> source;
   if (!x.is_computed()) {
     const std::unique_lock lock = lock_graph();
@@ -76,6 +81,7 @@ Array reshape(const Array& x, const Shape& shape) {
     if (strides) return with_layout(x.elements(), shape, {.strides = std::move(*strides)});
     return reshape(map(ScalarOp::Copy, x), shape);
   }
+  if (is_complex(x.type())) return part_by_part(x, [&](const Array& part) { return reshape(part, shape); });
   if (std::optional<IndexMap> map = IndexMap::reshape(x.shape(), shape))
     return view(x, shape, std::move(*map));
   return record({x.type(), shape}, {.kind = Primitive::Kind::Reshape}, {&x, 1});

@@ -27,4 +27,13 @@ bool Dense::is_row_major() const {
   return true;
 }
 
+Dense Dense::as_reals() const {
+  Dense reals = *this;
+  reals.type = real_type(type);
+  for (int64_t& stride : reals.strides) stride *= 2;
+  reals.shape.push_back(2);
+  reals.strides.push_back(1);
+  return reals;
+}
+
 }  // namespace tempe

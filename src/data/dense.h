@@ -23,6 +23,8 @@ struct Dense {
   int rank() const { return static_cast<int>(shape.size()); }
   int64_t size() const { return element_count(shape); }
   bool is_row_major() const;
+  /// Complex elements as floats, with a new last axis for the two parts.
+  Dense as_reals() const;
 
   template <class T>
   T* as() const {
