@@ -58,8 +58,8 @@ constexpr std::array<std::pair<const char*, Array (*)(const Array&)>, 4> kUnary 
 /// Other objects get to run their own reflected operators.
 bool is_operand(nb::handle object) {
   PyObject* const raw = object.ptr();
-  return as_variable(object) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) || PyList_Check(raw) ||
-         PyTuple_Check(raw) || is_numpy(object);
+  return as_variable(object) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) || PyComplex_Check(raw) ||
+         PyList_Check(raw) || PyTuple_Check(raw) || is_numpy(object);
 }
 
 nb::object apply(Binary function, nb::handle left, nb::handle right) {

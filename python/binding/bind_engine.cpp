@@ -10,6 +10,7 @@
 #include "convert.h"
 #include "io/matrix_file.h"
 #include "jit/kernel_cache.h"
+#include "ops/complex.h"
 
 namespace tempe::python {
 namespace {
@@ -30,7 +31,12 @@ void bind_values(nb::module_& module) {
       },
       any, any, any);
   module.def("to_numpy", [](Variable& x) { return to_numpy(computed(x.value()).elements()); });
-  module.def("item", [](Variable& x) { return to_python(computed(x.value()).item()); });
+  module.def("item", [](Variable& x) {
+    const Array value = computed(x.value());
+    if (!is_complex(value.type())) return to_python(value.item());
+    return nb::steal(
+        PyComplex_FromDoubles(ops::real(value).item().as<double>(), ops::imag(value).item().as<double>()));
+  });
   module.def("compute", [](nb::handle arrays) { run(compute, from_python<std::vector<Array>>(arrays)); });
   bind(module, "explain", explain);
 }

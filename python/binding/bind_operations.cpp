@@ -1,5 +1,6 @@
 #include "bind.h"
 #include "convert.h"
+#include "ops/complex.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
@@ -57,6 +58,8 @@ void bind_elementwise(nb::module_& module) {
                                                                      {OP(logical_and)},
                                                                      {OP(logical_or)},
                                                                      {OP(logical_xor)}});
+  bind_all<Array(const Array&)>(module, {{OP(real)}, {OP(imag)}, {OP(conj)}, {OP(angle)}});
+  bind(module, OP(complex));
   bind(module, OP(where));
   bind(module, OP(clip));
   bind(module, OP(astype));

@@ -17,6 +17,9 @@ T checked(T result) {
 ops::Operand to_number(nb::handle object) {
   if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
   if (PyFloat_Check(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (PyComplex_CheckExact(object.ptr())) {
+    return ops::Operand::complex(PyComplex_RealAsDouble(object.ptr()), PyComplex_ImagAsDouble(object.ptr()));
+  }
   if (int64_t value = 0; nb::try_cast(object, value)) return value;
   if (uint64_t value = 0; nb::try_cast(object, value)) return value;
   return ops::Operand::huge_integer(to_double(object));
@@ -71,7 +74,8 @@ HeldOperand::HeldOperand(nb::handle object) {
 }
 
 bool is_bare_number(nb::handle object) {
-  return PyFloat_CheckExact(object.ptr()) || PyLong_CheckExact(object.ptr()) || PyBool_Check(object.ptr());
+  return PyFloat_CheckExact(object.ptr()) || PyLong_CheckExact(object.ptr()) || PyBool_Check(object.ptr()) ||
+         PyComplex_CheckExact(object.ptr());
 }
 
 Array to_array(nb::handle object) {

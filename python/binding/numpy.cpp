@@ -17,8 +17,9 @@ namespace tempe::python {
 namespace {
 
 /// In the order of `DType`.
-constexpr std::array kTypeNumbers = {NPY_BOOL,   NPY_INT8,   NPY_INT16,  NPY_INT32,   NPY_INT64,  NPY_UINT8,
-                                     NPY_UINT16, NPY_UINT32, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64};
+constexpr std::array kTypeNumbers = {NPY_BOOL,    NPY_INT8,      NPY_INT16,     NPY_INT32,  NPY_INT64,
+                                     NPY_UINT8,   NPY_UINT16,    NPY_UINT32,    NPY_UINT64, NPY_FLOAT32,
+                                     NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
 
 PyArray_Descr* new_descriptor(DType type) {
   return PyArray_DescrFromType(kTypeNumbers[static_cast<size_t>(type)]);
@@ -33,15 +34,23 @@ DType element_type(PyArray_Descr* descriptor) {
                                  [&](int known) { return PyArray_EquivTypenums(known, number) != 0; });
   }
   if (found == kTypeNumbers.end()) {
-    fail(ErrorKind::Type, "the type {} is not supported: use bool, an integer type, float32 or float64",
+    fail(ErrorKind::Type,
+         "the type {} is not supported: use bool, an integer type, float32, float64, complex64 or complex128",
          nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
   }
-  return kDTypes[found - kTypeNumbers.begin()];
+  return static_cast<DType>(found - kTypeNumbers.begin());
 }
 
 nb::object checked(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
+}
+
+/// NumPy aligns a complex number only as its parts.
+bool has_whole_strides(PyArrayObject* array) {
+  return !PyArray_ISCOMPLEX(array) ||
+         std::all_of(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array),
+                     [&](npy_intp stride) { return stride % PyArray_ITEMSIZE(array) == 0; });
 }
 
 /// Of an array that is aligned and in this machine's byte order.
@@ -99,6 +108,12 @@ Array from_numpy(nb::handle object, std::optional<DType> type, bool borrow) {
       NPY_ARRAY_ALIGNED | NPY_ARRAY_NOTSWAPPED | NPY_ARRAY_FORCECAST | (borrow ? NPY_ARRAY_ENSURENOCOPY : 0);
   nb::object array = checked(
       PyArray_CheckFromAny(object.ptr(), type ? new_descriptor(*type) : nullptr, 0, 0, needs, nullptr));
+  if (!has_whole_strides(reinterpret_cast<PyArrayObject*>(array.ptr()))) {
+    if (borrow)
+      fail(ErrorKind::Value,
+           "cannot borrow complex numbers that do not lie a whole number of elements apart");
+    array = checked(PyArray_NewCopy(reinterpret_cast<PyArrayObject*>(array.ptr()), NPY_CORDER));
+  }
   Dense dense = elements_of(reinterpret_cast<PyArrayObject*>(array.ptr()));
   if (borrow) {
     dense.buffer = Buffer::borrow(dense.data, keep_alive(std::move(array)));

@@ -48,6 +48,7 @@ class Array(_core.Variable):
     argsort = _searching.argsort
     astype = _creation.astype
     clip = _elementwise.clip
+    conj = conjugate = _elementwise.conj
     cumprod = _reductions.cumprod
     cumsum = _reductions.cumsum
     max = _reductions.max
@@ -94,6 +95,16 @@ class Array(_core.Variable):
     def nbytes(self) -> int:
         """The bytes of all the elements, if they were stored."""
         return self.size * self.itemsize
+
+    @property
+    def real(self) -> Array:
+        """A view of the real part."""
+        return _elementwise.real(self)
+
+    @property
+    def imag(self) -> Array:
+        """A view of the imaginary part."""
+        return _elementwise.imag(self)
 
     @property
     def device(self) -> str:
@@ -190,6 +201,9 @@ class Array(_core.Variable):
 
     def __float__(self) -> float:
         return float(self._number())
+
+    def __complex__(self) -> complex:
+        return complex(self._number())
 
     def __round__(self, digits: int | None = None) -> int | float:
         return round(self._number(), digits)

@@ -24,16 +24,19 @@ uint32 = np.dtype(np.uint32)
 uint64 = np.dtype(np.uint64)
 float32 = np.dtype(np.float32)
 float64 = np.dtype(np.float64)
+complex64 = np.dtype(np.complex64)
+complex128 = np.dtype(np.complex128)
 
 
 def _dtype_of(x: Array | DTypeLike) -> np.dtype[Any]:
     return x.dtype if isinstance(x, _core.Variable | np.ndarray | np.generic) else np.dtype(x)
 
 
-def result_type(*arrays_and_dtypes: Array | DTypeLike | float) -> np.dtype[Any]:
+def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> np.dtype[Any]:
     """The type that these arrays, types and Python numbers are promoted to."""
     return _core.result_type(
-        x if isinstance(x, int | float) else _core.full((), 0, _dtype_of(x)) for x in arrays_and_dtypes
+        x if isinstance(x, int | float | complex) else _core.full((), 0, _dtype_of(x))
+        for x in arrays_and_dtypes
     )
 
 

@@ -19,7 +19,8 @@ Dense part_of(const Dense& z, int part) {
   return elements;
 }
 
-/// The part, with a last axis of extent 1, if `reals` is a concatenation of the two that has not been computed.
+/// The part, with a last axis of extent 1, if `reals` is a concatenation of the two that has not been
+/// computed.
 std::optional<Array> concatenated_part(const Array& reals, int part) {
   const std::unique_lock lock = lock_graph();
   const Recipe* recipe = reals.node()->recipe.get();
@@ -34,7 +35,8 @@ Array part_of(const Array& z, int part) {
   expect(is_complex(z.type()), "a complex array");
   if (z.is_computed()) return Array(part_of(z.elements(), part));
   const Array reals = prim::as_reals(z);
-  if (const std::optional<Array> found = concatenated_part(reals, part)) return prim::reshape(*found, z.shape());
+  if (const std::optional<Array> found = concatenated_part(reals, part))
+    return prim::reshape(*found, z.shape());
   std::vector<Range> ranges;
   for (const int64_t extent : z.shape()) ranges.push_back({0, extent});
   ranges.push_back({part, 1});
@@ -46,7 +48,8 @@ Array part_of(const Array& z, int part) {
 Dense complex_elements(const Array& reals) {
   Dense z = reals.elements();
   const auto whole_pairs = [&](int axis) { return z.shape[axis] == 1 || z.strides[axis] % 2 == 0; };
-  if (z.strides.back() != 1 || !std::ranges::all_of(all_axes(z.rank() - 1), whole_pairs)) z = reals.row_major();
+  if (z.strides.back() != 1 || !std::ranges::all_of(all_axes(z.rank() - 1), whole_pairs))
+    z = reals.row_major();
   z.type = complex_type(z.type);
   z.shape.pop_back();
   z.strides.pop_back();

@@ -64,7 +64,9 @@ void load(const std::shared_ptr<Node>& node) {
   store({&node, 1}, {&elements, 1});
 }
 
-bool has_complex(std::span<const Array> arrays) { return std::ranges::any_of(arrays, is_complex, &Array::type); }
+bool has_complex(std::span<const Array> arrays) {
+  return std::ranges::any_of(arrays, is_complex, &Array::type);
+}
 
 std::vector<Array> as_reals(std::span<const Array> arrays) {
   std::vector<Array> reals;

@@ -10,7 +10,8 @@
 /// is empty.
 namespace tempe::direct {
 
-/// The operands broadcast to the result, which may be any view that they do not overlap. Complex elements can only be copied.
+/// The operands broadcast to the result, which may be any view that they do not overlap. Complex elements can
+/// only be copied.
 void map(ScalarOp op, std::span<const Dense* const> operands, const Dense& result);
 
 Dense reduce(Reduction kind, const Dense& x, const Axes& axes);

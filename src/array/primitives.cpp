@@ -61,7 +61,8 @@ Array apply(ScalarOp op, DType type, std::span<const Array* const> operands) {
 
 Array map(ScalarOp op, const Array& x) {
   if (is_complex(x.type()) && op == ScalarOp::Copy) return as_complex(map(op, as_reals(x)));
-  return apply(op, info(op).result_type(x.type()), std::array{&x}); }
+  return apply(op, info(op).result_type(x.type()), std::array{&x});
+}
 
 Array map(ScalarOp op, const Array& x, const Array& y) {
   expect(x.type() == y.type(), "operands of one type");
@@ -70,7 +71,8 @@ Array map(ScalarOp op, const Array& x, const Array& y) {
 
 Array select(const Array& condition, const Array& x, const Array& y) {
   expect(condition.type() == DType::Bool && x.type() == y.type(), "a condition, and operands of one type");
-  if (is_complex(x.type())) return complex(select(condition, real(x), real(y)), select(condition, imag(x), imag(y)));
+  if (is_complex(x.type()))
+    return complex(select(condition, real(x), real(y)), select(condition, imag(x), imag(y)));
   return apply(ScalarOp::Select, x.type(), std::array{&condition, &x, &y});
 }
 
@@ -81,7 +83,8 @@ Array cast(const Array& x, DType type) {
     if (is_complex(x.type())) return part_by_part(x, convert);
     return complex(convert(x), Array(Scalar(0.0).to(real_type(type))));
   }
-  if (is_complex(x.type()) && type == DType::Bool) return map(ScalarOp::Or, cast(real(x), type), cast(imag(x), type));
+  if (is_complex(x.type()) && type == DType::Bool)
+    return map(ScalarOp::Or, cast(real(x), type), cast(imag(x), type));
   return apply(ScalarOp::Cast, type, std::array{&x});
 }
 
@@ -136,7 +139,8 @@ Array concatenate(std::span<const Array> parts, int axis) {
       std::ranges::transform(filled, std::back_inserter(pieces), f);
       return concatenate(pieces, axis);
     };
-    return std::ranges::all_of(filled, &Array::is_computed) ? as_complex(of_each(as_reals)) : complex(of_each(real), of_each(imag));
+    return std::ranges::all_of(filled, &Array::is_computed) ? as_complex(of_each(as_reals))
+                                                            : complex(of_each(real), of_each(imag));
   }
   // Each part is a stage of its own in a pipeline, so many small parts are small work too.
   if (!runs_at_once(element_count(shape) / std::max<int64_t>(1, std::ssize(filled) / 8), filled)) {

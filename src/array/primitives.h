@@ -12,9 +12,11 @@
 /// both first, and a broken precondition here is an `InternalError`. Empty arrays are fine everywhere, unless
 /// noted.
 ///
-/// Small work on computed operands runs at once, and a view of a computed value is computed and copies nothing.
+/// Small work on computed operands runs at once, and a view of a computed value is computed and copies
+/// nothing.
 ///
-/// Those that only move elements take complex arrays too: all but `map` (other than `Copy`), `reduce` and `contract`.
+/// Those that only move elements take complex arrays too: all but `map` (other than `Copy`), `reduce` and
+/// `contract`.
 namespace tempe::prim {
 
 /// Element-wise. The operands have one type (see `scalar_ops.def`), and shapes that broadcast together as in
@@ -34,7 +36,8 @@ Array imag(const Array& z);
 Array as_reals(const Array& z);
 Array as_complex(const Array& x);
 
-/// Drops `axes`, which are distinct and ascending. Only `Sum`, `Prod` and `Deviations` can reduce no elements.
+/// Drops `axes`, which are distinct and ascending. Only `Sum`, `Prod` and `Deviations` can reduce no
+/// elements.
 Array reduce(Reduction kind, const Array& x, const Axes& axes);
 
 /// [batch..., m, k] times [batch..., k, n], with equal batch extents and one type that is not bool.

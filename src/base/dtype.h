@@ -69,8 +69,8 @@ constexpr DType complex_type(DType type) { return real_type(type) == DType::F32 
 
 /// NumPy's name: "bool", "int8", ... "complex128".
 constexpr std::string_view name_of(DType type) {
-  constexpr std::array names = {"bool",   "int8",   "int16",  "int32",   "int64",  "uint8",
-                                "uint16", "uint32", "uint64", "float32", "float64", "complex64", "complex128"};
+  constexpr std::array names = {"bool",   "int8",   "int16",   "int32",   "int64",     "uint8",     "uint16",
+                                "uint32", "uint64", "float32", "float64", "complex64", "complex128"};
   return names[static_cast<size_t>(type)];
 }
 

@@ -19,7 +19,8 @@ Operation solve_operation();
 Operation eigh_operation();
 
 /// "cumsum", "cumprod", "cummin" and "cummax": inclusive scans along axis 1 of [outer, n, inner], in any type
-/// but bool. Integers wrap, NaN spreads, and sums of float32 accumulate in float64.
+/// that is real and not bool; "cumprod" in complex types too. Integers wrap, NaN spreads, and sums of float32
+/// accumulate in float64.
 std::vector<Operation> scan_operations();
 
 /// "nonzero_positions": where a 1-D mask is true, as int64. The second operand is 1-D and only gives their

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 
 #include "base/error.h"
 #include "catalog/builtin.h"
@@ -22,6 +23,11 @@ struct Product {
   template <class T>
   using Total = Wrapping<T, T>;
   static auto combine(auto total, auto x) { return total * x; }
+  /// As the element-wise product, without the standard library's search for infinities.
+  template <class T>
+  static std::complex<T> combine(std::complex<T> z, std::complex<T> w) {
+    return {(z.real() * w.real()) - (z.imag() * w.imag()), (z.real() * w.imag()) + (z.imag() * w.real())};
+  }
 };
 
 template <class Better>
@@ -71,7 +77,7 @@ void run(std::span<const Dense> operands, std::span<const Dense> results) {
   const int64_t inner = x.shape[2];
   const int64_t strips = ceil_div(inner, kStripWidth);
   parallel_runs(x.shape[0] * strips, n * inner / strips, [&](int64_t begin, int64_t end) {
-    visit(x.type, [&]<class T>(T) {
+    const auto scan = [&]<class T>(T) {
       for (int64_t item = begin; item < end; ++item) {
         const int64_t outer = item / strips;
         const int64_t column = item % strips * kStripWidth;
@@ -79,7 +85,12 @@ void run(std::span<const Dense> operands, std::span<const Dense> results) {
                          results[0].as<T>() + outer * n * inner + column, inner, n,
                          std::min(kStripWidth, inner - column));
       }
-    });
+    };
+    if constexpr (std::is_same_v<Kind, Product>) {
+      if (x.type == DType::C64) return scan(std::complex<float>());
+      if (x.type == DType::C128) return scan(std::complex<double>());
+    }
+    visit(x.type, scan);
   });
 }
 

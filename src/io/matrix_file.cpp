@@ -25,8 +25,12 @@ struct Format {
 template <char Separator>
 constexpr Format text_format(std::string_view extension) {
   return {extension,
-          [](const auto& file, const auto& options) { return csv::read(file, Separator, options); },
+          [](const auto& file, const auto& options) {
+            if (options.type && is_complex(*options.type)) refuse_complex(*options.type, "a text file");
+            return csv::read(file, Separator, options);
+          },
           [](const auto& matrix, const auto& path, const auto& options) {
+            if (is_complex(matrix.type)) refuse_complex(matrix.type, "a text file");
             csv::write(matrix, path, Separator, options);
           }};
 }

@@ -101,10 +101,16 @@ class HeaderParser {
     std::string_view code = description;
     header_.big_endian = code.starts_with('>');
     if (!code.empty() && contains("<>|=", code.front())) code.remove_prefix(1);
+    if (code == code_of(DType::C64) || code == code_of(DType::C128)) {
+      header_.type = code == code_of(DType::C64) ? DType::C64 : DType::C128;
+      return;
+    }
     const auto* type = std::ranges::find(kDTypes, code, code_of);
     if (type == kDTypes.end()) {
-      fail_in(file_, fmt::format("its element type {} is not bool, an integer, float32 or float64",
-                                 excerpt(description)));
+      fail_in(file_,
+              fmt::format(
+                  "its element type {} is not bool, an integer, float32, float64, complex64 or complex128",
+                  excerpt(description)));
     }
     header_.type = *type;
   }
@@ -163,7 +169,7 @@ void make_native(const Header& header, std::byte* begin, std::byte* end) {
     std::transform(begin, end, begin,
                    [](std::byte value) { return static_cast<std::byte>(value != std::byte{}); });
   } else if (header.big_endian) {
-    visit(header.type, [&]<class T>(T) {
+    visit(real_type(header.type), [&]<class T>(T) {
       for (std::byte* element = begin; element < end; element += sizeof(T)) {
         uint64_t bits = 0;
         std::memcpy(&bits, element, sizeof(T));
@@ -249,8 +255,10 @@ void write(const Dense& array, const std::filesystem::path& path) {
   OutputFile file(path);
   file.append(fmt::format("{}{}{}{}{}{:<{}}\n", kMagic, '\1', '\0', static_cast<char>(length & 0xff),
                           static_cast<char>(length >> 8), fields, length - 1));
-  append_elements(file, array, size, [&](const std::byte* elements, int64_t, int64_t count, char* out) {
-    return std::copy_n(reinterpret_cast<const char*>(elements), count * size, out);
+  const Dense reals = is_complex(array.type) ? array.as_reals() : array;
+  const int64_t real_size = size_of(reals.type);
+  append_elements(file, reals, real_size, [&](const std::byte* elements, int64_t, int64_t count, char* out) {
+    return std::copy_n(reinterpret_cast<const char*>(elements), count * real_size, out);
   });
   file.commit();
 }

@@ -6,6 +6,8 @@
 #include "array/primitives.h"
 #include "base/error.h"
 #include "ops/axes.h"
+#include "ops/complex.h"
+#include "ops/complex_math.h"
 #include "ops/creation.h"
 #include "ops/reductions.h"
 
@@ -30,13 +32,15 @@ void check_broadcast(const Shape& a, const Shape& b) {
 }
 
 Array unary(ScalarOp op, const Array& x) {
+  if (is_complex(x.type())) return complex_map(op, x);
   check_accepts(op, x.type());
   return prim::map(op, x);
 }
 
 Array binary(ScalarOp op, const Operand& x, const Operand& y, DType type) {
-  check_accepts(op, type);
   check_broadcast(x.shape(), y.shape());
+  if (is_complex(type)) return complex_map(op, x.as(type), y.as(type));
+  check_accepts(op, type);
   return prim::map(op, x.as(type), y.as(type));
 }
 
@@ -53,13 +57,13 @@ DType common_float_type(const Operand& x, const Operand& y) {
   return promote(float_type(x.type()), float_type(y.type()));
 }
 
-Array on_floats(ScalarOp op, const Array& x) { return prim::map(op, astype(x, float_type(x.type()))); }
+Array on_floats(ScalarOp op, const Array& x) { return unary(op, astype(x, float_type(x.type()))); }
 
 Array on_floats(ScalarOp op, const Operand& x, const Operand& y) {
   return binary(op, x, y, common_float_type(x, y));
 }
 
-Array rounded(ScalarOp op, const Array& x) { return is_float(x.type()) ? prim::map(op, x) : x; }
+Array rounded(ScalarOp op, const Array& x) { return is_inexact(x.type()) ? unary(op, x) : x; }
 
 /// Integers compare exactly, even where no type holds both.
 Array compare(ScalarOp op, const Operand& x, const Operand& y) {
@@ -86,7 +90,7 @@ Array positive(const Array& x) {
 }
 
 Array negative(const Array& x) { return unary(Neg, x); }
-Array abs(const Array& x) { return x.type() == DType::Bool ? x : prim::map(Abs, x); }
+Array abs(const Array& x) { return x.type() == DType::Bool ? x : unary(Abs, x); }
 Array sign(const Array& x) { return unary(Sign, x); }
 Array square(const Array& x) { return binary(Mul, x, x, number_type(x, x)); }
 Array reciprocal(const Array& x) { return binary(Div, 1, x, number_type(x, x)); }
@@ -144,7 +148,7 @@ Array multiply(const Operand& x, const Operand& y) {
 
 Array divide(const Operand& x, const Operand& y) {
   const DType type = result_type(x, y);
-  return binary(Div, x, y, is_float(type) ? type : DType::F64);
+  return binary(Div, x, y, is_inexact(type) ? type : DType::F64);
 }
 
 Array floor_divide(const Operand& x, const Operand& y) { return binary(FloorDiv, x, y, number_type(x, y)); }
@@ -167,7 +171,7 @@ Array pow(const Operand& x, const Operand& y) {
 
 Array truncating_pow(const Operand& x, const Operand& y) {
   const DType type = number_type(x, y);
-  if (!y.shape().empty()) return binary(Pow, x, y, type);
+  if (!y.shape().empty() || is_complex(type)) return binary(Pow, x, y, type);
   // A kernel does not see its scalars, so the cheap powers are picked here. A lazy exponent is computed for
   // that: otherwise the last bit of the result would depend on whether it had been.
   const Array exponent = y.as(type);
@@ -192,10 +196,19 @@ Array bitwise_xor(const Operand& x, const Operand& y) { return binary(Xor, x, y)
 Array bitwise_left_shift(const Operand& x, const Operand& y) { return binary(Shl, x, y, number_type(x, y)); }
 Array bitwise_right_shift(const Operand& x, const Operand& y) { return binary(Shr, x, y, number_type(x, y)); }
 
-Array isnan(const Array& x) { return is_float(x.type()) ? not_equal(x, x) : full(x.shape(), false); }
-Array isinf(const Array& x) { return is_float(x.type()) ? equal(abs(x), kInfinity) : full(x.shape(), false); }
-Array isfinite(const Array& x) { return is_float(x.type()) ? abs(x) < kInfinity : full(x.shape(), true); }
-Array signbit(const Array& x) { return is_float(x.type()) ? prim::map(SignBit, x) : x < 0; }
+Array isnan(const Array& x) { return is_inexact(x.type()) ? not_equal(x, x) : full(x.shape(), false); }
+
+Array isinf(const Array& x) {
+  if (is_complex(x.type())) return isinf(real(x)) | isinf(imag(x));
+  return is_float(x.type()) ? equal(abs(x), kInfinity) : full(x.shape(), false);
+}
+
+Array isfinite(const Array& x) {
+  if (is_complex(x.type())) return isfinite(real(x)) & isfinite(imag(x));
+  return is_float(x.type()) ? abs(x) < kInfinity : full(x.shape(), true);
+}
+
+Array signbit(const Array& x) { return is_inexact(x.type()) ? unary(SignBit, x) : x < 0; }
 Array logical_not(const Array& x) { return prim::map(Not, astype(x, DType::Bool)); }
 
 Array equal(const Operand& x, const Operand& y) { return compare(Eq, x, y); }

@@ -7,7 +7,7 @@
 /// Element-wise operations. Operands broadcast, and are promoted to one type.
 namespace tempe::ops {
 
-// These keep the operand's type.
+// These keep the operand's type, but the `abs` of a complex number is real.
 Array positive(const Array& x);
 Array negative(const Array& x);
 Array abs(const Array& x);

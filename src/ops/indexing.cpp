@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "array/primitives.h"
@@ -145,7 +146,9 @@ Array element(const Dense& dense, Key key) {
   for (int axis = 0; axis < dense.rank(); ++axis) {
     offset += checked_position(std::get<int64_t>(key[axis]), dense.shape[axis], axis) * dense.strides[axis];
   }
-  return Array(Scalar::load(dense.type, dense.data + (offset * size_of(dense.type))));
+  Dense copy = Dense::allocate(dense.type, {});
+  std::memcpy(copy.data, dense.data + (offset * size_of(dense.type)), size_of(dense.type));
+  return Array(std::move(copy));
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 #include "array/primitives.h"
 #include "base/error.h"
+#include "ops/complex.h"
+#include "ops/complex_product.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/manipulation.h"
@@ -25,6 +27,7 @@ Array with_batch(const Array& x, const Shape& shape) {
 Array product(const Array& x, const Array& y) {
   check_shape(joined(batch(x), {rows(x), columns(y)}));
   const DType type = promote(x.type(), y.type());
+  if (is_complex(type)) return complex_product(x, y, type);
   // A float sum of zeros and ones is zero only if all of them are.
   const DType working = type == DType::Bool ? DType::F32 : type;
   return astype(prim::contract(astype(x, working), astype(y, working)), type);
@@ -94,7 +97,7 @@ Array vecdot(const Array& x, const Array& y, int axis) {
   if (columns(left) != columns(right)) {
     fail(ErrorKind::Shape, "cannot multiply vectors of {} and {} elements", columns(left), columns(right));
   }
-  const Array products = left * right;
+  const Array products = conj(left) * right;
   return sum(products, Axes{-1}, false, products.type());
 }
 

@@ -12,9 +12,13 @@ namespace tempe::ops {
 namespace {
 
 /// A bare number changes an array's type only if it is of a later kind.
-int kind_of(DType type) { return is_float(type) ? 2 : static_cast<int>(is_integer(type)); }
+int kind_of(DType type) {
+  if (is_complex(type)) return 3;
+  return is_float(type) ? 2 : static_cast<int>(is_integer(type));
+}
 
 DType with_bare_number(DType array, DType number) {
+  if (is_float(array) && is_complex(number)) return complex_type(array);
   return kind_of(number) > kind_of(array) ? number : array;
 }
 
@@ -45,8 +49,15 @@ Operand Operand::huge_integer(double nearest) {
   return operand;
 }
 
+Operand Operand::complex(double real, double imag) {
+  Operand operand(real);
+  operand.imag_ = imag;
+  return operand;
+}
+
 DType Operand::type() const {
   if (array_ != nullptr) return array_->type();
+  if (imag_) return DType::C128;
   return huge_ || is_integer(number_.type()) ? DType::I64 : number_.type();
 }
 
@@ -62,6 +73,13 @@ bool Operand::fits(DType type) const {
 
 Array Operand::as(DType type) const {
   if (array_ != nullptr) return astype(*array_, type);
+  if (imag_ || is_complex(type)) {
+    const Dense number = Dense::allocate(is_complex(type) ? type : DType::C128, {});
+    const DType part = real_type(number.type);
+    number_.to(part).store(number.data);
+    Scalar(imag_.value_or(0)).to(part).store(number.data + size_of(part));
+    return astype(Array(number), type);
+  }
   if (!fits(type)) {
     visit(number_.type(), [&]<class T>(T) {
       const ErrorKind kind = std::isnan(number_.as<double>()) ? ErrorKind::Value : ErrorKind::Overflow;
@@ -73,8 +91,9 @@ Array Operand::as(DType type) const {
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
-  // `DType` is ordered by kind (bool, signed, unsigned, float), then by size.
+  // `DType` is ordered by kind (bool, signed, unsigned, float, complex), then by size.
   const auto [low, high] = std::minmax(a, b);
+  if (is_complex(high)) return complex_type(promote(real_type(low), real_type(high)));
   if (is_float(high)) return std::max(high, float_type(low));
   if (is_signed(low) && is_unsigned(high)) return signed_type(std::max(size_of(low), 2 * size_of(high)));
   return high;
@@ -91,7 +110,7 @@ DType result_type(std::span<const Operand> operands) {
   // int32.
   DType arrays = DType::Bool;
   for (const Operand& operand : operands) {
-    if (operand.array() != nullptr && is_float(operand.type())) arrays = promote(arrays, operand.type());
+    if (operand.array() != nullptr && is_inexact(operand.type())) arrays = promote(arrays, operand.type());
   }
   DType numbers = DType::Bool;
   for (const Operand& operand : operands) {
@@ -101,7 +120,10 @@ DType result_type(std::span<const Operand> operands) {
   return with_bare_number(arrays, numbers);
 }
 
-DType float_type(DType type) { return type == DType::F32 || size_of(type) <= 2 ? DType::F32 : DType::F64; }
+DType float_type(DType type) {
+  if (is_inexact(type)) return type;
+  return size_of(type) <= 2 ? DType::F32 : DType::F64;
+}
 
 bool is_same_kind_cast(DType from, DType to) {
   return kind_of(from) <= kind_of(to) && !(is_signed(from) && is_unsigned(to));
@@ -109,7 +131,10 @@ bool is_same_kind_cast(DType from, DType to) {
 
 Array astype(const Array& x, DType type) {
   if (x.type() == type) return x;
-  if (x.rank() == 0 && x.is_computed()) {
+  if (is_complex(x.type()) && !is_complex(type) && type != DType::Bool) {
+    refuse_complex(x.type(), fmt::format("a conversion to {}", name_of(type)));
+  }
+  if (x.rank() == 0 && x.is_computed() && !is_complex(x.type()) && !is_complex(type)) {
     const Scalar value = x.item();
     if (in_range(value, type)) return Array(value.to(type));
   }

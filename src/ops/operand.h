@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "array/array.h"
@@ -26,9 +27,11 @@ class Operand {
   /// An integer that needs more than 64 bits. Only a floating-point type can take it.
   static Operand huge_integer(double nearest);
 
+  static Operand complex(double real, double imag);
+
   /// Null for a bare number.
   const Array* array() const { return array_; }
-  /// For a bare number: bool, int64 or float64.
+  /// For a bare number: bool, int64, float64 or complex128.
   DType type() const;
   const Shape& shape() const;
 
@@ -41,6 +44,7 @@ class Operand {
  private:
   const Array* array_ = nullptr;
   Scalar number_;
+  std::optional<double> imag_;
   bool huge_ = false;
 };
 
@@ -50,14 +54,15 @@ DType result_type(const Operand& x, const Operand& y);
 DType result_type(std::span<const Operand> operands);
 
 /// The type in which `sqrt` and the like take `type`: float32 for 16 bits and fewer, float64 for other
-/// integers.
+/// integers. Floats and complex types stay.
 DType float_type(DType type);
 
-/// Whether `x += y` may store a `from` in a `to`: bool, unsigned, signed and float go only to the same or a
-/// later kind.
+/// Whether `x += y` may store a `from` in a `to`: bool, unsigned, signed, float and complex go only to the
+/// same or a later kind.
 bool is_same_kind_cast(DType from, DType to);
 
-/// A float outside an integer type's range saturates, and NaN becomes 0.
+/// A float outside an integer type's range saturates, and NaN becomes 0. The only real type that a complex
+/// number becomes is bool.
 Array astype(const Array& x, DType type);
 
 }  // namespace tempe::ops

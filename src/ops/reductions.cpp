@@ -6,6 +6,7 @@
 
 #include "array/primitives.h"
 #include "base/error.h"
+#include "ops/complex.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/manipulation.h"
@@ -26,6 +27,7 @@ class Reducer {
   int64_t count() const { return count_; }
 
   Array operator()(Reduction kind, const Array& x) const {
+    if (is_complex(x.type())) return of_complex(kind, x);
     if (count_ == 0)
       return full(result_shape(x), Array(identity(combiner(kind), result_type(kind, x.type()))));
     if (axes_.empty()) return prim::reduce(kind, prim::reshape(x, joined(x.shape(), {1})), {x.rank()});
@@ -34,6 +36,33 @@ class Reducer {
   }
 
  private:
+  Array of_complex(Reduction kind, const Array& z) const {
+    if (kind == Reduction::Prod) return complex_product(z);
+    if (kind != Reduction::Sum && kind != Reduction::Deviations) refuse_complex(z.type(), name_of(kind));
+    const Array of_real = (*this)(kind, real(z));
+    const Array of_imag = (*this)(kind, imag(z));
+    return kind == Reduction::Sum ? complex(of_real, of_imag) : of_real + of_imag;
+  }
+
+  /// The parts mix, so no real reduction serves: one half is multiplied by the other until one factor is
+  /// left.
+  Array complex_product(const Array& z) const {
+    const Shape shape = result_shape(z);
+    if (z.size() == 0) return ones(shape, z.type());
+    Array factors =
+        reshape(permute_dims(z, joined(axes_, other_axes(axes_, z.rank()))), {count_, z.size() / count_});
+    std::optional<Array> odd;
+    for (int64_t count = count_; count > 1; count /= 2) {
+      if (count % 2 == 1) {
+        const Array last = slice_along(factors, 0, {count - 1, 1});
+        odd = odd ? *odd * last : last;
+      }
+      factors = slice_along(factors, 0, {0, count / 2}) * slice_along(factors, 0, {count / 2, count / 2});
+      factors.elements();
+    }
+    return reshape(odd ? factors * *odd : factors, shape);
+  }
+
   Shape result_shape(const Array& x) const {
     if (!keepdims_) return extents(x.shape(), other_axes(axes_, x.rank()));
     Shape shape = x.shape();
@@ -47,11 +76,11 @@ class Reducer {
 };
 
 DType total_type(DType type) {
-  if (is_float(type)) return type;
+  if (is_inexact(type)) return type;
   return is_unsigned(type) ? DType::U64 : DType::I64;
 }
 
-DType mean_type(DType type) { return is_float(type) ? type : DType::F64; }
+DType mean_type(DType type) { return is_inexact(type) ? type : DType::F64; }
 
 Array total(Reduction kind, const Array& x, const OptionalAxes& axes, bool keepdims, DType type) {
   if (type == DType::Bool) kind = kind == Reduction::Sum ? Reduction::Max : Reduction::Min;
@@ -86,6 +115,9 @@ Array scan(std::string_view operation, const Array& x, int axis) {
   const auto at = x.shape().begin() + checked_axis(axis, x.rank());
   if (x.size() == 0) return x;
   if (x.type() == DType::Bool) return astype(scan(operation, astype(x, DType::U8), axis), DType::Bool);
+  if (is_complex(x.type()) && operation == "cumsum") {
+    return prim::as_complex(scan(operation, prim::as_reals(x), checked_axis(axis, x.rank())));
+  }
   const Shape lines = {element_count({x.shape().begin(), at}), *at, element_count({at + 1, x.shape().end()})};
   return prim::reshape(prim::call(operation, std::array{prim::reshape(x, lines)}).front(), x.shape());
 }
@@ -145,15 +177,18 @@ Array count_nonzero(const Array& x, const OptionalAxes& axes, bool keepdims) {
 Array mean(const Array& x, const OptionalAxes& axes, bool keepdims) {
   const Reducer reduce(x, axes, keepdims);
   const DType type = mean_type(x.type());
-  return astype(reduce(Reduction::Sum, astype(x, type)) / reduce.count(), type);
+  const Array total = reduce(Reduction::Sum, astype(x, type));
+  if (is_complex(type))
+    return astype(complex(real(total) / reduce.count(), imag(total) / reduce.count()), type);
+  return astype(total / reduce.count(), type);
 }
 
 Array var(const Array& x, const OptionalAxes& axes, bool keepdims, double correction) {
-  return astype(variance(x, axes, keepdims, correction), mean_type(x.type()));
+  return astype(variance(x, axes, keepdims, correction), real_type(mean_type(x.type())));
 }
 
 Array stddev(const Array& x, const OptionalAxes& axes, bool keepdims, double correction) {
-  return astype(sqrt(variance(x, axes, keepdims, correction)), mean_type(x.type()));
+  return astype(sqrt(variance(x, axes, keepdims, correction)), real_type(mean_type(x.type())));
 }
 
 Array cumulative_sum(const Array& x, int axis, std::optional<DType> type, bool include_initial) {

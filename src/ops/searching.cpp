@@ -5,6 +5,7 @@
 
 #include "array/primitives.h"
 #include "base/error.h"
+#include "ops/complex.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
@@ -26,9 +27,16 @@ Array on_lines(std::string_view operation, const Array& x, int axis, bool revers
 
 }  // namespace
 
-Array sort(const Array& x, int axis, bool descending) { return on_lines("sort", x, axis, descending); }
+Array sort(const Array& x, int axis, bool descending) {
+  if (is_complex(x.type())) return take_along_axis(x, argsort(x, axis, descending), axis);
+  return on_lines("sort", x, axis, descending);
+}
 
 Array argsort(const Array& x, int axis, bool descending) {
+  if (is_complex(x.type())) {
+    const Array by_imag = argsort(imag(x), axis, descending);
+    return take_along_axis(by_imag, argsort(take_along_axis(real(x), by_imag, axis), axis, descending), axis);
+  }
   Array order = on_lines("argsort", x, axis, descending);
   return descending ? (x.shape()[checked_axis(axis, x.rank())] - 1) - order : order;
 }

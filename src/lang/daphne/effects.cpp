@@ -30,6 +30,7 @@ Value read_matrix(const Call& call) {
   const std::string& path = text(call, 0);
   console::flush_output();
   const Array x(io::read_matrix(path));
+  if (is_complex(x.type())) refuse_complex(x.type(), fmt::format("reading {} in DaphneDSL", path));
   if (x.rank() > 2)
     fail(ErrorKind::Shape, "{} holds a {} array, which is no matrix", path, to_string(x.shape()));
   return x.rank() == 2 ? x : ops::reshape(x, {x.size(), 1});

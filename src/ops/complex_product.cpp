@@ -1,0 +1,58 @@
+#include "ops/complex_product.h"
+
+#include <array>
+
+#include "array/primitives.h"
+#include "ops/complex.h"
+#include "ops/elementwise.h"
+#include "ops/manipulation.h"
+
+// Each case is one real product, which reads the larger matrix as it is stored.
+namespace tempe::ops {
+namespace {
+
+/// Complex [..., m, n] as real [..., m, 2 n].
+Array widened(const Array& z) {
+  Shape shape = z.shape();
+  shape.back() *= 2;
+  return reshape(prim::as_reals(z), shape);
+}
+
+Array narrowed(const Array& x) {
+  Shape shape = x.shape();
+  shape.back() /= 2;
+  shape.push_back(2);
+  return prim::as_complex(reshape(x, shape));
+}
+
+Array times_i(const Array& z) { return complex(-imag(z), real(z)); }
+
+/// The real matrix acts on both parts alike.
+Array real_by_complex(const Array& x, const Array& z) { return narrowed(prim::contract(x, widened(z))); }
+
+}  // namespace
+
+Array complex_product(const Array& x, const Array& y, DType type) {
+  const auto promoted = [&](const Array& a) {
+    return astype(a, is_complex(a.type()) ? type : real_type(type));
+  };
+  const Array left = promoted(x);
+  const Array right = promoted(y);
+  if (!is_complex(x.type())) return real_by_complex(left, right);
+  if (!is_complex(y.type()))
+    return matrix_transpose(real_by_complex(matrix_transpose(right), matrix_transpose(left)));
+
+  const int row_axis = x.rank() - 2;
+  if (x.size() < y.size()) {
+    const int64_t rows = x.shape()[row_axis];
+    const Array both = real_by_complex(concat(std::array{real(left), imag(left)}, row_axis), right);
+    return slice_along(both, row_axis, {0, rows}) + times_i(slice_along(both, row_axis, {rows, rows}));
+  }
+  // A real part on the left meets a row on the right, and the imaginary part after it meets i times that row.
+  Shape shape = y.shape();
+  shape[row_axis] *= 2;
+  return real_by_complex(widened(left),
+                         reshape(stack(std::array{right, times_i(right)}, row_axis + 1), shape));
+}
+
+}  // namespace tempe::ops
