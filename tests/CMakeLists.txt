@@ -16,3 +16,7 @@ foreach(isa avx2 portable)
   add_test(NAME unit-${isa} COMMAND tempe-unit-tests --gtest_filter=ScalarOp*)
   set_tests_properties(unit-${isa} PROPERTIES ENVIRONMENT TEMPE_ISA=${isa})
 endforeach()
+
+add_executable(tempe-opt lit/tempe_opt.cpp)
+target_link_libraries(tempe-opt PRIVATE tempe_core)
+add_test(NAME lit COMMAND lit --verbose --param build=${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/lit)
