@@ -16,6 +16,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 
 include(cmake/Layers.cmake)
 
+# Under pip, the libraries of the active environment come before the system's.
+list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+
 find_package(fmt REQUIRED)
 find_package(MLIR REQUIRED CONFIG)
 
