@@ -20,7 +20,7 @@ Parameter = inspect.Parameter
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _UNSET = np._NoValue  # type: ignore[attr-defined]
-_SYNONYMS = {"a_min": "min", "a_max": "max", "ddof": "correction", "rcond": "rtol"}
+_SYNONYMS = {"a_min": "min", "a_max": "max", "rcond": "rtol"}
 _ATTRIBUTES = {np.shape: "shape", np.ndim: "ndim", np.size: "size"}
 _UFUNCS = {getattr(np, name): ufunc for ufunc, name in REDUCTIONS.items()}
 _WRITE_TO_FIRST = {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask}
@@ -61,7 +61,7 @@ def _signature(function: Callable[..., Any]) -> _Signature:
 
 
 def _counterpart(name: str | int, theirs: _Signature, ours: _Signature) -> str | int | None:
-    """Tempe's parameter for one of NumPy's: that of its name, or else a required one in its place."""
+    """Tempe's parameter of the same name, or else a required or nameless one in the same place."""
     if isinstance(name, int):
         if name < len(ours.positional):
             return ours.positional[name]
@@ -76,7 +76,8 @@ def _counterpart(name: str | int, theirs: _Signature, ours: _Signature) -> str |
         return place if ours.takes_more and theirs.defaults[name] is Parameter.empty else None
     other = ours.positional[place]
     is_required = Parameter.empty in (theirs.defaults[name], ours.defaults[other])
-    return other if is_required and other not in theirs.defaults else None
+    is_nameless = name not in theirs.keywords and other not in ours.keywords
+    return other if (is_required or is_nameless) and other not in theirs.defaults else None
 
 
 def _route_to(
@@ -135,7 +136,7 @@ def _lazily(function: Callable[..., Any], given: dict[Any, Any], out: Any) -> An
         if function in _UFUNCS and "a" in given:
             options = {"axis": None, **given, "out": (out,)}
             return lazily(_UFUNCS[function], "reduce", (options.pop("a"),), options)
-        return _core.nonzero(*given.values()) if function is np.where and len(given) == 1 else None
+        return None
     result = route.function(
         *map(given.__getitem__, route.positional),
         **{name: given[source] for name, source in route.keywords.items()},

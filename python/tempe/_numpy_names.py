@@ -13,23 +13,22 @@ from tempe import _core
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_SYNONYMS = {"amax": "max", "amin": "min", "around": "round"}
 _PLAIN = (np.ndarray, np.memmap)
 
 
 @functools.cache
 def namesakes(function: Any) -> tuple[Callable[..., Any], ...]:
-    """Tempe's functions, and then its methods, with any of the names that NumPy has for this function."""
+    """Tempe's functions with any of the names that NumPy has for this function."""
     home = "numpy" if isinstance(function, np.ufunc) else function.__module__
     if home not in ("numpy", "numpy.linalg", "numpy.fft"):
         return ()
     names = [
-        _SYNONYMS.get(name, name) for name, value in vars(sys.modules[home]).items() if value is function
+        name for name, value in vars(sys.modules[home]).items() if value is function
     ]
     names.sort(key=lambda name: name != function.__name__)
     tempe = sys.modules["tempe"]
-    owners = [tempe, tempe.Array] if home == "numpy" else [getattr(tempe, home.removeprefix("numpy."), None)]
-    return tuple(found for owner in owners for name in names if callable(found := getattr(owner, name, None)))
+    owner = tempe if home == "numpy" else getattr(tempe, home.removeprefix("numpy."), None)
+    return tuple(getattr(owner, name) for name in names if hasattr(owner, name))
 
 
 @functools.lru_cache(maxsize=256)

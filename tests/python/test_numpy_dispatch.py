@@ -64,7 +64,6 @@ IN_NUMPY = [
     "np.block([[x], [x]])",
     "np.add(x, np.ma.masked_less(np.arange(3), 1)).mask",
     "np.concatenate([x, np.ma.zeros((1, 3))]).shape",
-    "np.where(x > 2)",
     "(*np.shape(x), np.ndim(x), np.size(x), np.size(x, 1))",
 ]
 
