@@ -49,11 +49,6 @@ def rint(x: ArrayLike, /) -> Array:
     return _floats(x).round()
 
 
-def exp2(x: ArrayLike, /) -> Array:
-    """2 to the power `x`."""
-    return 2 ** _floats(x)
-
-
 def deg2rad(x: ArrayLike, /) -> Array:
     """Degrees as radians."""
     return _floats(x) * (math.pi / 180)

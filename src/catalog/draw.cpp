@@ -1,5 +1,6 @@
 // Variates that are drawn by rejection, and so need an unknown number of random bits each.
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -36,6 +37,8 @@ class Stream {
   uint64_t state_;
 };
 
+constexpr double kLeastForStirling = 30;
+
 double log_factorial(double k) {
   int sign = 0;
   return lgamma_r(k + 1, &sign);
@@ -43,99 +46,145 @@ double log_factorial(double k) {
 
 /// log(k! / m!). The logarithms of large factorials would cancel.
 double log_factorial_ratio(double k, double m) {
-  if (std::min(k, m) < 100) return log_factorial(k) - log_factorial(m);
+  if (std::min(k, m) < kLeastForStirling) return log_factorial(k) - log_factorial(m);
   return (k - m) * (std::log(m) - 1) + (k + 0.5) * std::log1p((k - m) / m) + (1 / k - 1 / m) / 12;
 }
 
 /// Marsaglia and Tsang (2000).
-double gamma(Stream& stream, double shape, double /*unused*/) {
-  if (shape == 0 || !std::isfinite(shape)) return shape;
-  if (shape < 1) {
-    const double factor = std::pow(stream.uniform(), 1 / shape);
-    return gamma(stream, shape + 1, 0) * factor;
-  }
-  const double d = shape - 1.0 / 3;
-  const double c = 1 / std::sqrt(9 * d);
-  while (true) {
-    const double x = stream.normal();
-    const double root = 1 + c * x;
-    if (root <= 0) continue;
-    const double v = root * root * root;
-    const double u = stream.uniform();
-    if (u < 1 - 0.0331 * x * x * x * x || std::log(u) < x * x / 2 + d * (1 - v + std::log(v))) return d * v;
-  }
-}
+class Gamma {
+ public:
+  Gamma(double shape, double /*unused*/)
+      : shape_(shape), d_((shape < 1 ? shape + 1 : shape) - 1.0 / 3), c_(1 / std::sqrt(9 * d_)) {}
 
-/// Walks up a distribution from 0, whose chance is `chance`; `ratio(k)` is the chance of k over that of k
-/// - 1.
+  double operator()(Stream& stream) const {
+    if (!(shape_ > 0 && std::isfinite(shape_))) return shape_;
+    while (true) {
+      const double x = stream.normal();
+      const double root = 1 + c_ * x;
+      if (root <= 0) continue;
+      const double v = root * root * root;
+      const double u = stream.uniform();
+      if (u < 1 - 0.0331 * (x * x) * (x * x) || std::log(u) < x * x / 2 + d_ * (1 - v + std::log(v))) {
+        return shape_ < 1 ? d_ * v * std::pow(stream.uniform(), 1 / shape_) : d_ * v;
+      }
+    }
+  }
+
+ private:
+  double shape_;
+  double d_;
+  double c_;
+};
+
+/// Below this mean, counts are drawn by `invert`; from it on, under a `Hat`.
+constexpr double kLeastMeanForHat = 10;
+
+/// Walks up a distribution from 0, whose chance is `chance`; `ratio(k)` is the chance of k over that of k - 1.
 double invert(Stream& stream, double chance, auto ratio) {
   double k = 0;
   for (double u = stream.uniform(); u > chance && chance > 0; chance *= ratio(++k)) u -= chance;
   return chance > 0 ? k : k - 1;
 }
 
-/// The hat of Hörmann's transformed rejection (1993).
+/// Hörmann's transformed rejection (1993).
 struct Hat {
-  double a;
-  double b;
-  double centre;
-  double squeeze;
-  double scale;
+  /// `log_chance(k)` is in the hat's scale, for k from 0 to `last`.
+  double draw(Stream& stream, double last, auto log_chance) const {
+    while (true) {
+      const double u = stream.uniform() - 0.5;
+      const double v = stream.uniform();
+      const double margin = 0.5 - std::abs(u);
+      const double k = std::floor((2 * a / margin + b) * u + centre);
+      if (k < 0 || k > last) continue;
+      if (margin >= 0.07 && v <= squeeze) return k;
+      if (std::log(v * scale / (a / (margin * margin) + b)) <= log_chance(k)) return k;
+    }
+  }
+
+  double a = 0;
+  double b = 0;
+  double centre = 0;
+  double squeeze = 0;
+  double scale = 0;
 };
 
-/// `log_chance(k)` is in the hat's scale, for k from 0 to `last`.
-double reject(Stream& stream, Hat hat, double last, auto log_chance) {
-  while (true) {
-    const double u = stream.uniform() - 0.5;
-    const double v = stream.uniform();
-    const double margin = 0.5 - std::abs(u);
-    const double k = std::floor((2 * hat.a / margin + hat.b) * u + hat.centre);
-    if (k < 0 || k > last) continue;
-    if (margin >= 0.07 && v <= hat.squeeze) return k;
-    if (std::log(v * hat.scale / (hat.a / (margin * margin) + hat.b)) <= log_chance(k)) return k;
+class Poisson {
+ public:
+  Poisson(double mean, double /*unused*/) : mean_(mean) {
+    if (mean < kLeastMeanForHat) {
+      chance_of_zero_ = std::exp(-mean);
+      return;
+    }
+    const double b = 0.931 + 2.53 * std::sqrt(mean);
+    hat_ = {-0.059 + 0.02483 * b, b, mean + 0.43, 0.9277 - 3.6224 / (b - 2), 1.1239 + 1.1328 / (b - 3.4)};
   }
-}
 
-double poisson(Stream& stream, double mean, double /*unused*/) {
-  if (!(mean >= 10))
-    return mean > 0 ? invert(stream, std::exp(-mean), [=](double k) { return mean / k; }) : 0;
-  const double b = 0.931 + 2.53 * std::sqrt(mean);
-  const Hat hat = {-0.059 + 0.02483 * b, b, mean + 0.43, 0.9277 - 3.6224 / (b - 2),
-                   1.1239 + 1.1328 / (b - 3.4)};
-  return reject(stream, hat, HUGE_VAL, [=](double k) {
-    if (k < 100) return k * std::log(mean) - mean - log_factorial(k);
-    return k - mean - k * std::log1p((k - mean) / mean) - std::log(2 * std::numbers::pi * k) / 2 -
-           1 / (12 * k);
-  });
-}
-
-double binomial(Stream& stream, double n, double p) {
-  if (p > 0.5) return n - binomial(stream, n, 1 - p);
-  if (!(n > 0 && p > 0)) return 0;
-  const double odds = p / (1 - p);
-  if (n * p < 10) {
-    return invert(stream, std::exp(n * std::log1p(-p)), [=](double k) { return odds * (n - k + 1) / k; });
+  double operator()(Stream& stream) const {
+    if (!(mean_ > 0 && std::isfinite(mean_))) return 0;
+    if (mean_ < kLeastMeanForHat) return invert(stream, chance_of_zero_, [&](double k) { return mean_ / k; });
+    return hat_.draw(stream, HUGE_VAL, [&](double k) {
+      if (k < kLeastForStirling) return k * std::log(mean_) - mean_ - log_factorial(k);
+      return k - mean_ - k * std::log1p((k - mean_) / mean_) - std::log(2 * std::numbers::pi * k) / 2 - 1 / (12 * k);
+    });
   }
-  const double deviation = std::sqrt(n * p * (1 - p));
-  const double b = 1.15 + 2.53 * deviation;
-  const Hat hat = {-0.0873 + 0.0248 * b + 0.01 * p, b, n * p + 0.5, 0.92 - 4.2 / b,
-                   (2.83 + 5.1 / b) * deviation};
-  return reject(stream, hat, n, [=](double k) {
-    const double mode = std::floor((n + 1) * p);
-    return (k - mode) * std::log(odds) - log_factorial_ratio(k, mode) - log_factorial_ratio(n - k, n - mode);
-  });
-}
 
-template <double (*kVariate)(Stream&, double, double)>
+ private:
+  double mean_;
+  double chance_of_zero_ = 0;
+  Hat hat_;
+};
+
+/// It counts the rarer outcome.
+class Binomial {
+ public:
+  Binomial(double n, double chance)
+      : n_(n), counts_failures_(chance > 0.5), p_(std::min(chance, 1 - chance)), odds_(p_ / (1 - p_)) {
+    if (n * p_ < kLeastMeanForHat) {
+      chance_of_zero_ = std::exp(n * std::log1p(-p_));
+      return;
+    }
+    const double deviation = std::sqrt(n * p_ * (1 - p_));
+    const double b = 1.15 + 2.53 * deviation;
+    hat_ = {-0.0873 + 0.0248 * b + 0.01 * p_, b, n * p_ + 0.5, 0.92 - 4.2 / b, (2.83 + 5.1 / b) * deviation};
+  }
+
+  double operator()(Stream& stream) const { return counts_failures_ ? n_ - count(stream) : count(stream); }
+
+ private:
+  double count(Stream& stream) const {
+    if (!(n_ > 0 && p_ > 0 && std::isfinite(n_))) return 0;
+    if (n_ * p_ < kLeastMeanForHat) {
+      return invert(stream, chance_of_zero_, [&](double k) { return odds_ * (n_ - k + 1) / k; });
+    }
+    return hat_.draw(stream, n_, [&](double k) {
+      const double mode = std::floor((n_ + 1) * p_);
+      return (k - mode) * std::log(odds_) - log_factorial_ratio(k, mode) - log_factorial_ratio(n_ - k, n_ - mode);
+    });
+  }
+
+  double n_;
+  bool counts_failures_;
+  double p_;
+  double odds_;
+  double chance_of_zero_ = 0;
+  Hat hat_;
+};
+
+template <class Distribution>
 void run(std::span<const Dense> operands, std::span<const Dense> results) {
   const uint64_t key = *operands[0].as<uint64_t>();
   const Dense& first = operands[1];
   const Dense& second = operands.back();
+  const bool varies = first.strides[0] != 0 || second.strides[0] != 0;
+  const auto distribution_at = [&](int64_t i) {
+    return Distribution(first.as<double>()[i * first.strides[0]], second.as<double>()[i * second.strides[0]]);
+  };
   parallel_runs(first.size(), 8, [&](int64_t begin, int64_t end) {
+    Distribution distribution = distribution_at(begin);
     for (int64_t i = begin; i < end; ++i) {
+      if (varies) distribution = distribution_at(i);
       Stream stream(key, i);
-      results[0].as<double>()[i] = kVariate(stream, first.as<double>()[i * first.strides[0]],
-                                            second.as<double>()[i * second.strides[0]]);
+      results[0].as<double>()[i] = distribution(stream);
     }
   });
 }
@@ -150,9 +199,9 @@ std::vector<ArrayType> result_types(std::span<const ArrayType> operands) {
 }  // namespace
 
 std::vector<Operation> draw_operations() {
-  return {{"draw_gamma", result_types, run<gamma>},
-          {"draw_poisson", result_types, run<poisson>},
-          {"draw_binomial", result_types, run<binomial>}};
+  return {{"draw_gamma", result_types, run<Gamma>},
+          {"draw_poisson", result_types, run<Poisson>},
+          {"draw_binomial", result_types, run<Binomial>}};
 }
 
 }  // namespace tempe::catalog

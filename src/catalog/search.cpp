@@ -9,62 +9,65 @@ namespace tempe::catalog {
 namespace {
 
 /// This many searches advance in step, without branches, so that their loads overlap.
-constexpr int kBatch = 16;
+constexpr int kBatch = 8;
+/// This many values share a check for the part of the table that they need.
+constexpr int64_t kGroup = 256;
 
-/// `precedes(element, value)` holds for a leading run of the table, whose length is the answer.
-template <class T>
-void search_run(Row<T> table, Row<T> values, int64_t begin, int64_t end, int64_t for_nan, int64_t* out,
-                auto precedes) {
-  for (int64_t first = begin; first < end; first += kBatch) {
-    const int64_t count = std::min<int64_t>(kBatch, end - first);
-    std::array<T, kBatch> wanted{};
-    for (int j = 0; j < count; ++j) wanted[j] = values[first + j];
+/// `Precedes()(element, value)` holds for a leading run of the table,
+/// whose length is the answer.
+template <class Precedes, class T>
+struct Searcher {
+  int64_t one(T value) const {
+    const auto precedes = [&](int64_t i) { return i < table.size && Precedes()(table[i], value); };
+    return *std::ranges::partition_point(std::views::iota(int64_t{0}, table.size + 1), precedes);
+  }
 
-    // Values often come in order, and then lie just past the last answer.
-    int64_t start = 0;
-    int64_t size = table.size;
-    if (first > begin) {
-      const int64_t guess = std::max<int64_t>(out[first - 1] - 1, 0);
-      const int64_t reach = std::min<int64_t>(2 * kBatch, table.size - guess);
-      for (const int64_t span : {std::min<int64_t>(2, reach), reach}) {
-        const auto is_within = [&](T value) {
-          return (guess == 0 || precedes(table[guess], value)) &&
-                 (guess + span == table.size || !precedes(table[guess + span - 1], value));
-        };
-        if (std::all_of(wanted.begin(), wanted.begin() + count, is_within)) {
-          start = guess;
-          size = span;
-          break;
-        }
-      }
+  /// The answers lie from `first` to `first + size`.
+  void batch(const T* values, int64_t first, int64_t size, int64_t* out) const {
+    std::array<int64_t, kBatch> at;
+    at.fill(first);
+    for (; size > 0; size /= 2) {
+      const T* probes = table.data + (size - 1) / 2 * table.stride;
+      const int64_t step = size - size / 2;
+#pragma GCC unroll 8  // Keeps `at` in registers.
+      for (int j = 0; j < kBatch; ++j) at[j] += step & -int64_t{Precedes()(probes[at[j] * table.stride], values[j])};
     }
+    std::ranges::copy(at, out);
+  }
 
-    std::array<int64_t, kBatch> at{};
-    at.fill(start);
-    for (; size > 1; size -= size / 2) {
-      const int64_t half = size / 2;
-      for (int j = 0; j < kBatch; ++j) at[j] += half & -int64_t{precedes(table[at[j] + half], wanted[j])};
-    }
-    for (int j = 0; j < count; ++j) {
-      out[first + j] = std::isnan(wanted[j]) ? for_nan : at[j] + int64_t{precedes(table[at[j]], wanted[j])};
+  /// Values often come in order, and then need few steps between the answers for the first and the last.
+  void group(Row<T> values, int64_t* out) const {
+    std::array<T, kGroup> own{};
+    for (int64_t i = 0; i < values.size; ++i) own[i] = values[i];
+    const T least = std::min(own[0], own[values.size - 1]);
+    const T greatest = std::max(own[0], own[values.size - 1]);
+    const auto is_between = [&](T value) { return least <= value && value <= greatest; };
+    const bool is_narrow = std::all_of(own.begin(), own.begin() + values.size, is_between);
+    const int64_t first = is_narrow ? one(least) : 0;
+    const int64_t size = (is_narrow ? one(greatest) : table.size) - first;
+    const int64_t batched = values.size / kBatch * kBatch;
+    for (int64_t i = 0; i < batched; i += kBatch) batch(&own[i], first, size, out + i);
+    for (int64_t i = batched; i < values.size; ++i) out[i] = one(own[i]);
+    for (int64_t i = 0; i < values.size; ++i) {
+      if (std::isnan(own[i])) out[i] = for_nan;
     }
   }
-}
+
+  Row<T> table;
+  int64_t for_nan;
+};
 
 template <class Precedes, class T>
 void search(Row<T> table, Row<T> values, int64_t* out) {
-  if (table.size == 0) {
-    std::fill_n(out, values.size, 0);
-    return;
-  }
   int64_t for_nan = table.size;
-  if constexpr (std::is_same_v<Precedes, std::less<>>) {
-    for_nan = *std::ranges::partition_point(std::views::iota(int64_t{0}, table.size + 1), [&](int64_t i) {
-      return i < table.size && !std::isnan(table[i]);
-    });
+  if constexpr (std::is_floating_point_v<T> && std::is_same_v<Precedes, std::less<>>) {
+    for_nan = Searcher<std::less_equal<>, T>{table, 0}.one(std::numeric_limits<T>::infinity());
   }
+  const Searcher<Precedes, T> searcher = {table, for_nan};
   parallel_runs(values.size, 4, [&](int64_t begin, int64_t end) {
-    search_run(table, values, begin, end, for_nan, out, Precedes());
+    for (int64_t i = begin; i < end; i += kGroup) {
+      searcher.group({values.data + i * values.stride, values.stride, std::min(kGroup, end - i)}, out + i);
+    }
   });
 }
 

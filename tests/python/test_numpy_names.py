@@ -24,7 +24,7 @@ m.mean(0, xp.float32); xp.var(i, dtype=xp.float32); m.round(2); xp.around(i * 7,
 xp.clip(m, a_min=0, a_max=1); xp.where(i > 0)[1]; xp.where(i, 1); xp.argwhere(t > 1); xp.argwhere(3)
 xp.flatnonzero(i); xp.compress([0, 1, 1], m, 1); v.compress([True]); xp.lexsort((m[0], i[0] % 2))
 xp.lexsort(i % 2); xp.sort(v, kind="stable"); xp.power(m, 2); xp.arcsin(v); xp.mod(i, 3); xp.fabs(i)
-xp.rint(i); xp.exp2(i); xp.deg2rad(i); xp.degrees(m); xp.isposinf(n); xp.isneginf(n); xp.divmod(i, 4)[1]
+xp.rint(i); xp.deg2rad(i); xp.degrees(m); xp.isposinf(n); xp.isneginf(n); xp.divmod(i, 4)[1]
 divmod(m, 2)[0]; xp.select([m > 1, m > 0], [i, -i], 9); xp.select([m > 0], []); xp.nan_to_num(n)
 xp.nan_to_num(n, nan=1, posinf=2, neginf=3); xp.nan_to_num(n.astype(xp.float32)); xp.nan_to_num(i)
 xp.isclose(n, n); xp.isclose(n, n, equal_nan=True); xp.isclose(m, m + 1e-6); xp.isclose(i, 1, atol=1)
