@@ -79,7 +79,8 @@ class Gamma {
 /// Below this mean, counts are drawn by `invert`; from it on, under a `Hat`.
 constexpr double kLeastMeanForHat = 10;
 
-/// Walks up a distribution from 0, whose chance is `chance`; `ratio(k)` is the chance of k over that of k - 1.
+/// Walks up a distribution from 0, whose chance is `chance`; `ratio(k)` is the chance of k over that of k
+/// - 1.
 double invert(Stream& stream, double chance, auto ratio) {
   double k = 0;
   for (double u = stream.uniform(); u > chance && chance > 0; chance *= ratio(++k)) u -= chance;
@@ -124,7 +125,8 @@ class Poisson {
     if (mean_ < kLeastMeanForHat) return invert(stream, chance_of_zero_, [&](double k) { return mean_ / k; });
     return hat_.draw(stream, HUGE_VAL, [&](double k) {
       if (k < kLeastForStirling) return k * std::log(mean_) - mean_ - log_factorial(k);
-      return k - mean_ - k * std::log1p((k - mean_) / mean_) - std::log(2 * std::numbers::pi * k) / 2 - 1 / (12 * k);
+      return k - mean_ - k * std::log1p((k - mean_) / mean_) - std::log(2 * std::numbers::pi * k) / 2 -
+             1 / (12 * k);
     });
   }
 
@@ -158,7 +160,8 @@ class Binomial {
     }
     return hat_.draw(stream, n_, [&](double k) {
       const double mode = std::floor((n_ + 1) * p_);
-      return (k - mode) * std::log(odds_) - log_factorial_ratio(k, mode) - log_factorial_ratio(n_ - k, n_ - mode);
+      return (k - mode) * std::log(odds_) - log_factorial_ratio(k, mode) -
+             log_factorial_ratio(n_ - k, n_ - mode);
     });
   }
 

@@ -30,7 +30,8 @@ struct Searcher {
       const T* probes = table.data + (size - 1) / 2 * table.stride;
       const int64_t step = size - size / 2;
 #pragma GCC unroll 8  // Keeps `at` in registers.
-      for (int j = 0; j < kBatch; ++j) at[j] += step & -int64_t{Precedes()(probes[at[j] * table.stride], values[j])};
+      for (int j = 0; j < kBatch; ++j)
+        at[j] += step & -int64_t{Precedes()(probes[at[j] * table.stride], values[j])};
     }
     std::ranges::copy(at, out);
   }
