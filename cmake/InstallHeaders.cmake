@@ -11,7 +11,7 @@ function(tempe_install_headers)
   set(sources "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../src")
   cmake_path(NORMAL_PATH sources)
   file(GLOB public RELATIVE "${sources}" "${sources}/ops/*.h")
-  list(APPEND public base/error.h base/settings.h io/matrix_file.h)
+  list(APPEND public array/read.h base/error.h base/settings.h io/matrix_file.h)
 
   function(write_header name text)
     set(path "${CMAKE_INSTALL_PREFIX}/include/tempe/${name}")
