@@ -17,6 +17,9 @@ void bind_statistics(nb::module_& module);
 /// The random generator and its distributions.
 void bind_random(nb::module_& module);
 
+/// Products, decompositions and norms.
+void bind_linalg(nb::module_& module);
+
 /// Computing, settings, counters and files.
 void bind_engine(nb::module_& module);
 

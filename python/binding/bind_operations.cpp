@@ -81,16 +81,6 @@ void bind_reductions(nb::module_& module) {
   bind_all<decltype(ops::cumulative_sum)>(module, {{OP(cumulative_sum)}, {OP(cumulative_prod)}});
 }
 
-void bind_linalg(nb::module_& module) {
-  bind_all<decltype(ops::matmul)>(module, {{OP(matmul)}, {OP(outer)}, {OP(solve)}});
-  bind_all<decltype(ops::diagonal)>(module, {{OP(diagonal)}, {OP(diag)}, {OP(tril)}, {OP(triu)}});
-  bind(module, OP(tensordot));
-  bind(module, OP(vecdot));
-  bind(module, OP(trace));
-  bind(module, OP(inv));
-  bind(module, OP(eigh));
-}
-
 void bind_arrangement(nb::module_& module) {
   bind_all<decltype(ops::concat)>(module, {{OP(concat)}, {OP(stack)}});
   bind_all<decltype(ops::tile)>(module, {{OP(tile)}, {OP(broadcast_to)}});
@@ -118,7 +108,6 @@ void bind_creation(nb::module_& module) {
 void bind_operations(nb::module_& module) {
   bind_elementwise(module);
   bind_reductions(module);
-  bind_linalg(module);
   bind_arrangement(module);
   bind_creation(module);
   module.def("result_type", [](nb::handle objects) {

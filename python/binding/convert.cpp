@@ -123,6 +123,4 @@ nb::object to_python(const std::vector<Array>& values) {
   return to_tuple(values, [](const Array& value) { return wrap(value); });
 }
 
-nb::object to_python(const ops::Eigen& eigen) { return to_python(std::vector{eigen.values, eigen.vectors}); }
-
 }  // namespace tempe::python

@@ -93,7 +93,6 @@ inline nb::object to_python(const std::string& text) { return nb::cast(text); }
 nb::object to_python(const Shape& shape);
 nb::object to_python(Scalar value);
 nb::object to_python(const std::vector<Array>& values);
-nb::object to_python(const ops::Eigen& eigen);
 
 template <class T>
 bool has_large(const T& argument) {

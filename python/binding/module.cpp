@@ -11,5 +11,6 @@ NB_MODULE(_core, module) {
   python::bind_operations(module);
   python::bind_statistics(module);
   python::bind_random(module);
+  python::bind_linalg(module);
   python::bind_engine(module);
 }

@@ -169,6 +169,20 @@ from tempe._missing import (
     nanvar,
 )
 from tempe._numerical import allclose, array_equal, gradient, interp, isclose, polyval, trapezoid
+from tempe._products import (
+    cross,
+    diagonal,
+    dot,
+    einsum,
+    inner,
+    kron,
+    matmul,
+    outer,
+    tensordot,
+    trace,
+    vdot,
+    vecdot,
+)
 from tempe._reductions import (
     all,
     any,
@@ -286,7 +300,6 @@ from tempe._statistics import (
     percentile,
     quantile,
 )
-from tempe.linalg import matmul, tensordot, vecdot
 
 __array_api_version__ = _array.ARRAY_API_VERSION
 newaxis = None
@@ -366,6 +379,7 @@ __all__ = [
     "cosh",
     "count_nonzero",
     "cov",
+    "cross",
     "cumprod",
     "cumsum",
     "cumulative_prod",
@@ -374,12 +388,15 @@ __all__ = [
     "degrees",
     "delete",
     "diag",
+    "diagonal",
     "diff",
     "digitize",
     "divide",
     "divmod",
+    "dot",
     "dstack",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -420,6 +437,7 @@ __all__ = [
     "iinfo",
     "indices",
     "inf",
+    "inner",
     "int16",
     "int32",
     "int64",
@@ -436,6 +454,7 @@ __all__ = [
     "isneginf",
     "isposinf",
     "kernel_counts",
+    "kron",
     "left_shift",
     "less",
     "less_equal",
@@ -490,6 +509,7 @@ __all__ = [
     "one_hot",
     "ones",
     "ones_like",
+    "outer",
     "pad",
     "percentile",
     "permute_dims",
@@ -543,6 +563,7 @@ __all__ = [
     "tanh",
     "tensordot",
     "tile",
+    "trace",
     "transpose",
     "trapezoid",
     "tri",
@@ -562,6 +583,7 @@ __all__ = [
     "unique_values",
     "unstack",
     "var",
+    "vdot",
     "vecdot",
     "vsplit",
     "vstack",

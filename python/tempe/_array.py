@@ -14,6 +14,7 @@ from tempe import (
     _numpy_functions,
     _numpy_ufuncs,
     _printing,
+    _products,
     _reductions,
     _searching,
     _shapes,
@@ -51,6 +52,8 @@ class Array(_core.Variable):
     conj = conjugate = _elementwise.conj
     cumprod = _reductions.cumprod
     cumsum = _reductions.cumsum
+    diagonal = _products.diagonal
+    dot = _products.dot
     max = _reductions.max
     mean = _reductions.mean
     min = _reductions.min
@@ -65,6 +68,7 @@ class Array(_core.Variable):
     sum = _reductions.sum
     swapaxes = _shapes.swapaxes
     take = _searching.take
+    trace = _products.trace
     var = _reductions.var
 
     __array_ufunc__ = _numpy_ufuncs.array_ufunc

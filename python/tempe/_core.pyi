@@ -69,7 +69,12 @@ def broadcast_arrays(arrays: object, /) -> tuple[Array, ...]: ...
 def nonzero(x: object, /) -> tuple[Array, ...]: ...
 def unique(*arguments: object) -> tuple[Array, ...]: ...
 def average(*arguments: object) -> tuple[Array, Array]: ...
-def eigh(x: object, /) -> tuple[Array, Array]: ...
+def eigh(x: object, upper: object, /) -> tuple[Array, Array]: ...
+def eig(x: object, /) -> tuple[Array, Array]: ...
+def slogdet(x: object, /) -> tuple[Array, Array]: ...
+def qr(x: object, complete: object, /) -> tuple[Array, Array]: ...
+def svd(x: object, full: object, /) -> tuple[Array, Array, Array]: ...
+def lstsq(a: object, b: object, rtol: object, /) -> tuple[Array, Array, Array, Array]: ...
 def settings() -> tuple[int, int, bool]: ...
 def parse_bytes(text: str, /) -> int: ...
 def kernel_counts() -> tuple[int, int]: ...
@@ -90,18 +95,26 @@ argsort: _Operation
 astype: _Operation
 bincount: _Operation
 broadcast_to: _Operation
+cholesky: _Operation
 clip: _Operation
 concat: _Operation
+cond: _Operation
 copy: _Operation
 corrcoef: _Operation
 count_nonzero: _Operation
 cov: _Operation
+cross: _Operation
 cumulative_prod: _Operation
 cumulative_sum: _Operation
+det: _Operation
 diag: _Operation
 diagonal: _Operation
 diff: _Operation
 digitize: _Operation
+dot: _Operation
+eigvals: _Operation
+eigvalsh: _Operation
+einsum: _Operation
 equal_edges: _Operation
 estimated_edges: _Operation
 expand_dims: _Operation
@@ -111,19 +124,25 @@ from_numpy: _Operation
 full: _Operation
 gradient: _Operation
 histogram: _Operation
+inner: _Operation
 interp: _Operation
 inv: _Operation
 isclose: _Operation
 isin: _Operation
+kron: _Operation
 lexsort: _Operation
 linspace: _Operation
 matmul: _Operation
+matrix_norm: _Operation
+matrix_power: _Operation
+matrix_rank: _Operation
 matrix_transpose: _Operation
 max: _Operation
 mean: _Operation
 median: _Operation
 min: _Operation
 moveaxis: _Operation
+multi_dot: _Operation
 nan_to_num: _Operation
 nanargmax: _Operation
 nanargmin: _Operation
@@ -140,8 +159,10 @@ one_hot: _Operation
 outer: _Operation
 pad: _Operation
 permute_dims: _Operation
+pinv: _Operation
 polyval: _Operation
 prod: _Operation
+qr_r: _Operation
 quantile: _Operation
 read: _Operation
 read_matrix: _Operation
@@ -156,6 +177,7 @@ squeeze: _Operation
 stack: _Operation
 stddev: _Operation
 sum: _Operation
+svdvals: _Operation
 take: _Operation
 take_along_axis: _Operation
 tensordot: _Operation
@@ -166,5 +188,7 @@ tri: _Operation
 tril: _Operation
 triu: _Operation
 var: _Operation
+vdot: _Operation
 vecdot: _Operation
+vector_norm: _Operation
 where: _Operation

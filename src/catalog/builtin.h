@@ -8,15 +8,31 @@
 /// The operations that come with Tempe.
 namespace tempe::catalog {
 
-/// "solve": X with A X = B, for A of [batch..., n, n] and B of [batch..., n, k]. Floats; computed in float64.
-/// A matrix that is singular to the precision of its type, however its rows and columns are scaled, is an
-/// error. One that is not finite gives NaN.
-Operation solve_operation();
+// Linear algebra takes batches of matrices, [batch..., rows, columns], of floats or complex numbers, and
+// computes in double precision. A matrix that is not finite gives NaN, unless noted.
 
-/// "eigh": the ascending eigenvalues [batch..., n] and the eigenvectors, in columns, of symmetric matrices
-/// [batch..., n, n]. Reads the lower triangle. Floats; computed in float64. A matrix that is not finite gives
-/// NaN.
-Operation eigh_operation();
+/// "solve": X with A X = B, for equal batches; and "inv". A matrix that is singular to the precision of its
+/// type, however its rows and columns are scaled, is an error. "inv_or_nan" gives NaN instead, and only for a
+/// zero pivot.
+std::vector<Operation> solve_operations();
+
+/// "det"; and "slogdet": the determinant's sign and the logarithm of its absolute value.
+std::vector<Operation> determinant_operations();
+
+/// "cholesky": the lower factor, from the lower triangle. A matrix that is not positive definite is an error.
+Operation cholesky_operation();
+
+/// "qr" and "qr_complete": Q and R, with a square Q for the second; and "qr_r": the first one's R.
+std::vector<Operation> qr_operations();
+
+/// "eigh": the ascending eigenvalues and the eigenvectors, in columns, of Hermitian matrices, from the lower
+/// triangle. "eig": the complex ones of any finite matrices. "eigvalsh" and "eigvals": the values alone.
+std::vector<Operation> eigen_operations();
+
+/// "svd" and "svd_full": the descending singular values, U and Vh, which are square for the second; and
+/// "svdvals". "lstsq": for one A, one B and a float64 relative cutoff, the solution, the int32 rank and the
+/// singular values. A matrix that is not finite is an error.
+std::vector<Operation> svd_operations();
 
 /// "cumsum", "cumprod", "cummin" and "cummax": inclusive scans along axis 1 of [outer, n, inner], in any type
 /// that is real and not bool; "cumprod" in complex types too. Integers wrap, NaN spreads, and sums of float32

@@ -9,9 +9,11 @@ namespace tempe::catalog {
 namespace {
 
 std::vector<Operation> builtin_operations() {
-  std::vector<Operation> all = {solve_operation(), eigh_operation(), nonzero_operation(),
-                                bincount_operation(), select_operation()};
-  for (const auto& family : {scan_operations(), sort_operations(), search_operations(), draw_operations()})
+  std::vector<Operation> all = {cholesky_operation(), nonzero_operation(), bincount_operation(),
+                                select_operation()};
+  for (const auto& family :
+       {solve_operations(), determinant_operations(), qr_operations(), eigen_operations(), svd_operations(),
+        scan_operations(), sort_operations(), search_operations(), draw_operations()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

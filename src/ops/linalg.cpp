@@ -10,18 +10,11 @@
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/manipulation.h"
+#include "ops/matrices.h"
 #include "ops/reductions.h"
 
 namespace tempe::ops {
 namespace {
-
-int64_t rows(const Array& x) { return x.shape()[x.rank() - 2]; }
-int64_t columns(const Array& x) { return x.shape().back(); }
-Shape batch(const Array& x) { return {x.shape().begin(), x.shape().end() - 2}; }
-
-Array with_batch(const Array& x, const Shape& shape) {
-  return broadcast_to(x, joined(shape, {rows(x), columns(x)}));
-}
 
 /// Of matrices with equal batches.
 Array product(const Array& x, const Array& y) {
@@ -45,14 +38,6 @@ Array product(const Array& x, const Array& y) {
                           to_string(y.shape()), x_columns, y_rows),
               help);
 }
-
-void check_square(std::string_view operation, const Array& a) {
-  if (a.rank() < 2 || rows(a) != columns(a)) {
-    fail(ErrorKind::Singular, "{} needs a square matrix, not {}", operation, to_string(a.shape()));
-  }
-}
-
-DType factorisation_type(const Array& a) { return is_float(a.type()) ? a.type() : DType::F64; }
 
 }  // namespace
 
@@ -103,45 +88,29 @@ Array vecdot(const Array& x, const Array& y, int axis) {
 
 Array outer(const Array& x, const Array& y) { return reshape(x, {x.size(), 1}) * flatten(y); }
 
-Array diagonal(const Array& x, int64_t offset) {
+Array diagonal(const Array& x, int64_t offset, int row_axis, int column_axis) {
   if (x.rank() < 2) fail(ErrorKind::Shape, "a diagonal needs a matrix, not {}", to_string(x.shape()));
-  offset = std::clamp(offset, -rows(x), columns(x));
+  const Array matrices = moveaxis(x, {row_axis, column_axis}, {-2, -1});
+  offset = std::clamp(offset, -rows(matrices), columns(matrices));
   const int64_t row = std::max<int64_t>(-offset, 0);
   const int64_t column = std::max<int64_t>(offset, 0);
-  const Array steps = arange(std::min(rows(x) - row, columns(x) - column));
-  return moveaxis(prim::gather(moveaxis(x, {-2, -1}, {0, 1}), std::array{steps + row, steps + column}), {0},
-                  {-1});
-}
-
-Array trace(const Array& x, int64_t offset, std::optional<DType> type) {
-  return sum(diagonal(x, offset), Axes{-1}, false, type);
-}
-
-Array solve(const Array& a, const Array& b) {
-  check_square("solve", a);
-  if (b.rank() == 0 || b.shape()[std::max(b.rank() - 2, 0)] != rows(a)) {
-    fail(ErrorKind::Shape, "cannot solve a {} system for {}: the right-hand side needs {} rows",
-         to_string(a.shape()), to_string(b.shape()), rows(a));
+  const int64_t count = std::min(rows(matrices) - row, columns(matrices) - column);
+  if (matrices.is_computed() && matrices.size() > 0 && count > 0) {
+    Dense view = matrices.elements();
+    const int64_t column_stride = view.strides.back();
+    view.strides.pop_back();
+    view.data += (row * view.strides.back() + column * column_stride) * size_of(view.type);
+    view.strides.back() += column_stride;
+    view.shape = joined(batch(matrices), {count});
+    return Array(std::move(view));
   }
-  const DType type = promote(factorisation_type(a), factorisation_type(b));
-  const Array sides = b.rank() == 1 ? expand_dims(b, {1}) : b;
-  const Shape shape = broadcast_shapes(batch(a), batch(sides));
-  Array x = prim::call("solve",
-                       std::array{with_batch(astype(a, type), shape), with_batch(astype(sides, type), shape)})
-                .front();
-  x.elements();
-  return b.rank() == 1 ? squeeze(x, Axes{-1}) : x;
+  const Array steps = arange(count);
+  return moveaxis(prim::gather(moveaxis(matrices, {-2, -1}, {0, 1}), std::array{steps + row, steps + column}),
+                  {0}, {-1});
 }
 
-Array inv(const Array& a) {
-  check_square("inv", a);
-  return solve(a, eye(rows(a), rows(a), 0, factorisation_type(a)));
-}
-
-Eigen eigh(const Array& a) {
-  check_square("an eigendecomposition", a);
-  const std::vector<Array> results = prim::call("eigh", std::array{astype(a, factorisation_type(a))});
-  return {results[0], results[1]};
+Array trace(const Array& x, int64_t offset, int row_axis, int column_axis, std::optional<DType> type) {
+  return sum(diagonal(x, offset, row_axis, column_axis), Axes{-1}, false, type);
 }
 
 }  // namespace tempe::ops

@@ -3,7 +3,7 @@
 #include "array/array.h"
 #include "ops/axes.h"
 
-/// Products and linear algebra. Matrices are the last two axes, and the axes before them broadcast.
+/// Products and diagonals. Matrices are the last two axes, and the axes before them broadcast.
 namespace tempe::ops {
 
 /// A vector counts as a row on the left and as a column on the right.
@@ -20,20 +20,8 @@ Array vecdot(const Array& x, const Array& y, int axis = -1);
 Array outer(const Array& x, const Array& y);
 
 /// The diagonal `offset` places above the main one, as the last axis.
-Array diagonal(const Array& x, int64_t offset = 0);
-Array trace(const Array& x, int64_t offset = 0, std::optional<DType> type = {});
-
-/// The `x` with `a @ x == b`, for a vector or matrices `b`. It is computed at once, so that a singular `a` is
-/// an error of this call.
-Array solve(const Array& a, const Array& b);
-Array inv(const Array& a);
-
-struct Eigen {
-  Array values;   ///< Ascending.
-  Array vectors;  ///< One column for each value.
-};
-
-/// Of symmetric matrices.
-Eigen eigh(const Array& a);
+Array diagonal(const Array& x, int64_t offset = 0, int row_axis = -2, int column_axis = -1);
+Array trace(const Array& x, int64_t offset = 0, int row_axis = -2, int column_axis = -1,
+            std::optional<DType> type = {});
 
 }  // namespace tempe::ops

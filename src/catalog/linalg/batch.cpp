@@ -31,7 +31,8 @@ void check_square(std::string_view operation, const ArrayType& operand) {
 
 void check_workspace(std::string_view operation, const ArrayType& operand, double elements) {
   if (elements > std::numeric_limits<int>::max()) {
-    fail(ErrorKind::Limit, "a {}x{} matrix is too large for {}: LAPACK would count to {:.3g}, and the limit is 2^31",
+    fail(ErrorKind::Limit,
+         "a {}x{} matrix is too large for {}: LAPACK would count to {:.3g}, and the limit is 2^31",
          rows_of(operand), columns_of(operand), operation, elements);
   }
 }

@@ -36,12 +36,13 @@ void check_workspace(std::string_view operation, const ArrayType& operand, doubl
 /// "the 3x3 matrix at position 7 of the batch".
 std::string describe_matrix(const Dense& batch, int64_t index);
 
-/// For where LAPACK iterates: it might never end on an infinity or NaN, and may report that it did not converge.
+/// For where LAPACK iterates: it might never end on an infinity or NaN, and may report that it did not
+/// converge.
 [[noreturn]] void refuse_not_finite(std::string_view operation, const Dense& batch, int64_t index);
 void check_converged(int status, std::string_view operation, const Dense& batch, int64_t index);
 
-/// Calls `task(T(), begin, end)` in parallel on runs of the matrices, with the `T` in which they are computed.
-/// `effort` is the rough cost for each of their elements, in copies.
+/// Calls `task(T(), begin, end)` in parallel on runs of the matrices, with the `T` in which they are
+/// computed. `effort` is the rough cost for each of their elements, in copies.
 void for_matrices(const Dense& batch, int64_t effort, const auto& task) {
   const int64_t count = element_count({batch.shape.begin(), batch.shape.end() - 2});
   parallel_runs(count, effort * rows_of(batch) * columns_of(batch), [&](int64_t begin, int64_t end) {

@@ -22,15 +22,17 @@ char capital(const char* letter) { return static_cast<char>(*letter & ~0x20); }
 /// Calls `piece(first, count)` on parts of `extent`. None but the last is shorter than `least`.
 void in_pieces(int extent, int least, double tasks, const auto& piece) {
   constexpr double kMostPieces = 32;
-  const auto pieces = static_cast<int64_t>(std::min({tasks, kMostPieces, static_cast<double>(extent) / least}));
+  const auto pieces =
+      static_cast<int64_t>(std::min({tasks, kMostPieces, static_cast<double>(extent) / least}));
   if (pieces < 2) {
     if (tasks > 0.1) check_interrupt();
     piece(0, extent);
     return;
   }
   const int64_t length = round_up(ceil_div(extent, pieces & ~1), 16);
-  parallel_for(ceil_div(extent, length),
-               [&](int64_t i) { piece(i * length, static_cast<int>(std::min(length, extent - i * length))); });
+  parallel_for(ceil_div(extent, length), [&](int64_t i) {
+    piece(i * length, static_cast<int>(std::min(length, extent - i * length)));
+  });
 }
 
 template <class T>
@@ -38,18 +40,18 @@ void shared_gemm(char a_form, char b_form, int m, int n, int k, T alpha, const T
                  int b_stride, T beta, T* c, int c_stride) {
   in_pieces(std::max(m, n), 192, 1.0 * m * n * k / kProductTask, [&](int64_t first, int count) {
     if (m > n) {
-      gemm(a_form, b_form, count, n, k, alpha, a + first * (a_form == 'N' ? 1 : a_stride), a_stride, b, b_stride,
-           beta, c + first, c_stride);
+      gemm(a_form, b_form, count, n, k, alpha, a + first * (a_form == 'N' ? 1 : a_stride), a_stride, b,
+           b_stride, beta, c + first, c_stride);
     } else {
-      gemm(a_form, b_form, m, count, k, alpha, a, a_stride, b + first * (b_form == 'N' ? b_stride : 1), b_stride,
-           beta, c + first * c_stride, c_stride);
+      gemm(a_form, b_form, m, count, k, alpha, a, a_stride, b + first * (b_form == 'N' ? b_stride : 1),
+           b_stride, beta, c + first * c_stride, c_stride);
     }
   });
 }
 
 template <class T>
-void shared_gemv(char form, int m, int n, T alpha, const T* a, int stride, const T* x, int x_step, T beta, T* y,
-                 int y_step) {
+void shared_gemv(char form, int m, int n, T alpha, const T* a, int stride, const T* x, int x_step, T beta,
+                 T* y, int y_step) {
   const double tasks = y_step > 0 ? 1.0 * m * n / kVectorTask : 0;
   if (form == 'N') {
     in_pieces(m, 384, tasks, [&](int64_t first, int count) {
@@ -64,8 +66,8 @@ void shared_gemv(char form, int m, int n, T alpha, const T* a, int stride, const
 
 CBLAS_UPLO to_triangle(char letter) { return letter == 'L' ? CblasLower : CblasUpper; }
 
-/// Only the form that the reduction to a tridiagonal matrix uses is shared out. Each task takes every so-manyth
-/// strip of columns, reads it twice while it is in the cache, and sums into a vector of its own.
+/// Only the form that the reduction to a tridiagonal matrix uses is shared out. Each task takes every
+/// so-manyth strip of columns, reads it twice while it is in the cache, and sums into a vector of its own.
 template <class T>
 void shared_hemv(char triangle, int n, T alpha, const T* a, int stride, const T* x, int x_step, T beta, T* y,
                  int y_step) {
@@ -73,7 +75,8 @@ void shared_hemv(char triangle, int n, T alpha, const T* a, int stride, const T*
   const auto hemv = pick<T>(cblas_dsymv, cblas_zhemv);
   const int tasks = static_cast<int>(std::min(0.25 * n * n / kVectorTask, 16.0)) & ~1;
   if (tasks < 2 || triangle != 'L' || x_step != 1 || y_step != 1 || beta != T(0)) {
-    hemv(CblasColMajor, to_triangle(triangle), n, factor(alpha), a, stride, x, x_step, factor(beta), y, y_step);
+    hemv(CblasColMajor, to_triangle(triangle), n, factor(alpha), a, stride, x, x_step, factor(beta), y,
+         y_step);
     return;
   }
   const ColumnMatrix<T> sums(n, tasks);
@@ -85,7 +88,8 @@ void shared_hemv(char triangle, int n, T alpha, const T* a, int stride, const T*
       const int width = std::min<int>(kStrip, n - first);
       const int next = first + width;
       const T* corner = a + first * stride + first;
-      hemv(CblasColMajor, CblasLower, width, factor(one), corner, stride, x + first, 1, factor(one), sum + first, 1);
+      hemv(CblasColMajor, CblasLower, width, factor(one), corner, stride, x + first, 1, factor(one),
+           sum + first, 1);
       gemv('C', n - next, width, one, corner + width, stride, x + next, 1, one, sum + first, 1);
       gemv('N', n - next, width, one, corner + width, stride, x + first, 1, one, sum + next, 1);
     }
@@ -106,8 +110,8 @@ void shared_her2k(char triangle, char form, int n, int k, T alpha, const T* a, i
                                         c_stride);
     const int next = first + count;
     if (next == n) return;
-    gemm<T>('N', 'C', n - next, count, k, alpha, a + next, a_stride, b + first, b_stride, beta, corner + count,
-            c_stride);
+    gemm<T>('N', 'C', n - next, count, k, alpha, a + next, a_stride, b + first, b_stride, beta,
+            corner + count, c_stride);
     gemm<T>('N', 'C', n - next, count, k, conjugate(alpha), b + next, b_stride, a + first, a_stride, 1,
             corner + count, c_stride);
   });
@@ -115,26 +119,26 @@ void shared_her2k(char triangle, char form, int n, int k, T alpha, const T* a, i
 
 }  // namespace
 
-#define TEMPE_DEFINE_CALLBACKS(T, gemm, gemv, hemv, her2k)                                                     \
-  void gemm(const char* a_form, const char* b_form, const int* m, const int* n, const int* k, const T* alpha, \
-            const T* a, const int* a_stride, const T* b, const int* b_stride, const T* beta, T* c,            \
-            const int* c_stride) {                                                                             \
-    shared_gemm(capital(a_form), capital(b_form), *m, *n, *k, *alpha, a, *a_stride, b, *b_stride, *beta, c,   \
-                *c_stride);                                                                                    \
-  }                                                                                                            \
-  void gemv(const char* form, const int* m, const int* n, const T* alpha, const T* a, const int* stride,      \
-            const T* x, const int* x_step, const T* beta, T* y, const int* y_step) {                           \
-    shared_gemv(capital(form), *m, *n, *alpha, a, *stride, x, *x_step, *beta, y, *y_step);                     \
-  }                                                                                                            \
-  void hemv(const char* triangle, const int* n, const T* alpha, const T* a, const int* stride, const T* x,    \
-            const int* x_step, const T* beta, T* y, const int* y_step) {                                       \
-    shared_hemv(capital(triangle), *n, *alpha, a, *stride, x, *x_step, *beta, y, *y_step);                     \
-  }                                                                                                            \
-  void her2k(const char* triangle, const char* form, const int* n, const int* k, const T* alpha, const T* a,  \
-             const int* a_stride, const T* b, const int* b_stride, const double* beta, T* c,                   \
-             const int* c_stride) {                                                                            \
-    shared_her2k(capital(triangle), capital(form), *n, *k, *alpha, a, *a_stride, b, *b_stride, *beta, c,      \
-                 *c_stride);                                                                                   \
+#define TEMPE_DEFINE_CALLBACKS(T, gemm, gemv, hemv, her2k)                                                   \
+  void gemm(const char* a_form, const char* b_form, const int* m, const int* n, const int* k,                \
+            const T* alpha, const T* a, const int* a_stride, const T* b, const int* b_stride, const T* beta, \
+            T* c, const int* c_stride) {                                                                     \
+    shared_gemm(capital(a_form), capital(b_form), *m, *n, *k, *alpha, a, *a_stride, b, *b_stride, *beta, c,  \
+                *c_stride);                                                                                  \
+  }                                                                                                          \
+  void gemv(const char* form, const int* m, const int* n, const T* alpha, const T* a, const int* stride,     \
+            const T* x, const int* x_step, const T* beta, T* y, const int* y_step) {                         \
+    shared_gemv(capital(form), *m, *n, *alpha, a, *stride, x, *x_step, *beta, y, *y_step);                   \
+  }                                                                                                          \
+  void hemv(const char* triangle, const int* n, const T* alpha, const T* a, const int* stride, const T* x,   \
+            const int* x_step, const T* beta, T* y, const int* y_step) {                                     \
+    shared_hemv(capital(triangle), *n, *alpha, a, *stride, x, *x_step, *beta, y, *y_step);                   \
+  }                                                                                                          \
+  void her2k(const char* triangle, const char* form, const int* n, const int* k, const T* alpha, const T* a, \
+             const int* a_stride, const T* b, const int* b_stride, const double* beta, T* c,                 \
+             const int* c_stride) {                                                                          \
+    shared_her2k(capital(triangle), capital(form), *n, *k, *alpha, a, *a_stride, b, *b_stride, *beta, c,     \
+                 *c_stride);                                                                                 \
   }
 
 extern "C" {
@@ -142,11 +146,11 @@ extern "C" {
 TEMPE_DEFINE_CALLBACKS(double, dgemm_, dgemv_, dsymv_, dsyr2k_)
 TEMPE_DEFINE_CALLBACKS(Complex, zgemm_, zgemv_, zhemv_, zher2k_)
 
-/// Where a routine reports a bad argument; the usual one prints. Sizes are checked beforehand, which leaves a NaN
-/// that came of an overflow on the way.
+/// Where a routine reports a bad argument; the usual one prints. Sizes are checked beforehand, which leaves a
+/// NaN that came of an overflow on the way.
 void xerbla_(const char* routine, const int* position, int length) {
-  fail(ErrorKind::Singular, "the decomposition broke down, most likely by overflow (argument {} of {})", *position,
-       std::string_view(routine, length).substr(0, 6));
+  fail(ErrorKind::Singular, "the decomposition broke down, most likely by overflow (argument {} of {})",
+       *position, std::string_view(routine, length).substr(0, 6));
 }
 
 }  // extern "C"

@@ -28,8 +28,8 @@ bool factor_tiny(const ColumnMatrix<T>& a) {
   return true;
 }
 
-/// Each step brings the later panels up to date with a factored one. The next panel comes first and is factored
-/// at once, so that this serial step overlaps the others.
+/// Each step brings the later panels up to date with a factored one. The next panel comes first and is
+/// factored at once, so that this serial step overlaps the others.
 template <class T>
 bool factor_in_panels(const ColumnMatrix<T>& a) {
   const int n = a.rows;

@@ -10,8 +10,8 @@
 namespace tempe::catalog {
 
 /// A column-major matrix as LAPACK takes it, uninitialised at first. It is working space, or a copy of one
-/// matrix of a batch: an array [batch..., rows, columns] whose matrices are numbered in row-major order. Like a
-/// span, it can be written to when it is const.
+/// matrix of a batch: an array [batch..., rows, columns] whose matrices are numbered in row-major order. Like
+/// a span, it can be written to when it is const.
 ///
 /// `T` is `double` or `lapack::Complex`; a batch has that type or its single-precision form.
 template <class T>

@@ -11,7 +11,9 @@ namespace {
 using namespace lapack;
 
 double shifted(double x, int exponent) { return std::ldexp(x, exponent); }
-Complex shifted(Complex x, int exponent) { return {shifted(x.real(), exponent), shifted(x.imag(), exponent)}; }
+Complex shifted(Complex x, int exponent) {
+  return {shifted(x.real(), exponent), shifted(x.imag(), exponent)};
+}
 
 /// `fraction * 2^exponent`: a product that neither overflows nor underflows on the way.
 template <class T>

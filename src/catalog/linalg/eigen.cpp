@@ -23,7 +23,8 @@ void run_hermitian(Operands operands, Operands results) {
         return call(zheevd_, job, 'L', n, a.data(), n, values.data(), work, length, real_work.data(),
                     real_work.rows, integer_work.data(), 5 * n + 3);
       } else {
-        return call(dsyevd_, job, 'L', n, a.data(), n, values.data(), work, length, integer_work.data(), 5 * n + 3);
+        return call(dsyevd_, job, 'L', n, a.data(), n, values.data(), work, length, integer_work.data(),
+                    5 * n + 3);
       }
     };
     // The size that LAPACK asks for leaves no room to transform the vectors back in blocks.

@@ -45,12 +45,12 @@ auto by_address(const T& argument) {
   }
 }
 
-/// Calls a routine as Fortran would: numbers by address, then the status if it has one, then the length of each
-/// letter. Returns the status.
+/// Calls a routine as Fortran would: numbers by address, then the status if it has one, then the length of
+/// each letter. Returns the status.
 ///
 ///     call(dgetrf_, rows, columns, a, stride, pivots)
-template <class... Parameters, class... Arguments>
-int call(void (*routine)(Parameters...), const Arguments&... arguments) {
+template <class Unused, class... Parameters, class... Arguments>
+int call(Unused (*routine)(Parameters...), const Arguments&... arguments) {
   constexpr size_t kLetters = (size_t{std::is_same_v<Arguments, char>} + ...);
   int status = 0;
   [&]<size_t... i>(std::index_sequence<i...>) {
@@ -78,8 +78,8 @@ auto factor(const T& x) {
 template <class T>
 void gemm(char a_form, char b_form, int m, int n, int k, T alpha, const T* a, int a_stride, const T* b,
           int b_stride, T beta, T* c, int c_stride) {
-  pick<T>(cblas_dgemm, cblas_zgemm)(CblasColMajor, to_form(a_form), to_form(b_form), m, n, k, factor(alpha), a,
-                                    a_stride, b, b_stride, factor(beta), c, c_stride);
+  pick<T>(cblas_dgemm, cblas_zgemm)(CblasColMajor, to_form(a_form), to_form(b_form), m, n, k, factor(alpha),
+                                    a, a_stride, b, b_stride, factor(beta), c, c_stride);
 }
 
 template <class T>
@@ -93,8 +93,8 @@ template <class T>
 void trsm(CBLAS_SIDE side, CBLAS_UPLO triangle, char form, CBLAS_DIAG diagonal, int m, int n, const T* a,
           int a_stride, T* b, int b_stride) {
   const T one = 1;
-  pick<T>(cblas_dtrsm, cblas_ztrsm)(CblasColMajor, side, triangle, to_form(form), diagonal, m, n, factor(one), a,
-                                    a_stride, b, b_stride);
+  pick<T>(cblas_dtrsm, cblas_ztrsm)(CblasColMajor, side, triangle, to_form(form), diagonal, m, n, factor(one),
+                                    a, a_stride, b, b_stride);
 }
 
 }  // namespace tempe::catalog::lapack

@@ -73,8 +73,8 @@ void Lu<T>::factor_panel(int first) {
   for (int i = first; i < first + width; ++i) pivots[i] += first;
 }
 
-/// Brings every other panel up to date with a factored one. The next panel comes first and is factored at once,
-/// so that this serial step overlaps the others.
+/// Brings every other panel up to date with a factored one. The next panel comes first and is factored at
+/// once, so that this serial step overlaps the others.
 template <class T>
 void Lu<T>::apply_panel(int first) {
   const int n = a.rows;

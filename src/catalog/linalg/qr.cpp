@@ -33,8 +33,8 @@ class Householder {
     if (order_ == 0) return;
     if (width_ == 1) {
       std::copy(a.data(), a.at(0, order_), q.data());
-      call(pick<T>(dorgqr_, zungqr_), q.rows, q.columns, order_, q.data(), q.stride, factors_.data(), work_.data(),
-           work_.rows);
+      call(pick<T>(dorgqr_, zungqr_), q.rows, q.columns, order_, q.data(), q.stride, factors_.data(),
+           work_.data(), work_.rows);
       return;
     }
     // From the last panel back, each meets only the corner that is no longer the identity.

@@ -23,10 +23,16 @@ template <class T>
 class Solver {
  public:
   explicit Solver(int64_t n)
-      : lu_(n), n_(lu_.a.rows), row_scales_(n), column_scales_(n), sums_(2 * n), work_(4 * n), integer_work_(n) {}
+      : lu_(n),
+        n_(lu_.a.rows),
+        row_scales_(n),
+        column_scales_(n),
+        sums_(2 * n),
+        work_(4 * n),
+        integer_work_(n) {}
 
-  /// Factors the scaled form of a matrix. Returns that form's reciprocal condition number: an estimate, or a lower
-  /// bound if one shows that it is at least `enough`. NaN if the matrix is not finite.
+  /// Factors the scaled form of a matrix. Returns that form's reciprocal condition number: an estimate, or a
+  /// lower bound if one shows that it is at least `enough`. NaN if the matrix is not finite.
   double factor(const Dense& batch, int64_t index, double enough) {
     const ColumnMatrix<T>& a = lu_.a;
     a.load(batch, index);
@@ -84,8 +90,8 @@ class Solver {
     return norm;
   }
 
-  /// A bound on the inverse's 1-norm, from supposing that nothing cancels in the substitutions. It settles most
-  /// small systems, for which LAPACK's estimate would take longer than all the rest.
+  /// A bound on the inverse's 1-norm, from supposing that nothing cancels in the substitutions. It settles
+  /// most small systems, for which LAPACK's estimate would take longer than all the rest.
   double bound_inverse_norm() {
     double* sums = sums_.data();
     const auto weigh = [&](int j, int begin, int end) {
@@ -120,7 +126,8 @@ double singular_below(DType type, int64_t n) {
       reciprocal > 0 ? fmt::format(" to the precision of {} (its condition number is about {:.0e})",
                                    name_of(a.type), 1 / reciprocal)
                      : "";
-  throw Error(ErrorKind::Singular, fmt::format("cannot solve: {} is singular{}", describe_matrix(a, index), degree),
+  throw Error(ErrorKind::Singular,
+              fmt::format("cannot solve: {} is singular{}", describe_matrix(a, index), degree),
               "some of its columns depend on the others: drop those, or add a small value to the diagonal");
 }
 
@@ -171,7 +178,9 @@ std::vector<ArrayType> inverse_type(OperandTypes operands) {
 std::vector<Operation> solve_operations() {
   const auto or_refuse = [](Operands operands, Operands results) { solve(operands, results, true); };
   const auto or_nan = [](Operands operands, Operands results) { solve(operands, results, false); };
-  return {{"solve", solution_type, or_refuse}, {"inv", inverse_type, or_refuse}, {"inv_or_nan", inverse_type, or_nan}};
+  return {{"solve", solution_type, or_refuse},
+          {"inv", inverse_type, or_refuse},
+          {"inv_or_nan", inverse_type, or_nan}};
 }
 
 }  // namespace tempe::catalog

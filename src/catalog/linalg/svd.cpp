@@ -18,11 +18,12 @@ void decompose(Operands operands, Operands results, char job) {
     const ColumnMatrix<double> values(order);
     const ColumnMatrix<T> u(m, with_vectors ? columns_of(results[1]) : 0);
     const ColumnMatrix<T> vh(with_vectors ? rows_of(results[2]) : 0, n);
-    const ColumnMatrix<double> real_work(kIsComplex<T> ? (with_vectors ? 6 * order * order : 0) + 7 * order : 0);
+    const ColumnMatrix<double> real_work(kIsComplex<T> ? (with_vectors ? 6 * order * order : 0) + 7 * order
+                                                       : 0);
     std::vector<int> integer_work(8 * order);
     const auto gesdd = [&](T* work, int length, auto... rest) {
-      return call(pick<T>(dgesdd_, zgesdd_), job, a.rows, a.columns, a.data(), a.stride, values.data(), u.data(),
-                  u.stride, vh.data(), vh.stride, work, length, rest..., integer_work.data());
+      return call(pick<T>(dgesdd_, zgesdd_), job, a.rows, a.columns, a.data(), a.stride, values.data(),
+                  u.data(), u.stride, vh.data(), vh.stride, work, length, rest..., integer_work.data());
     };
     const auto run = [&](T* work, int length) {
       if (order == 0) return 0;
@@ -64,7 +65,8 @@ Operation svd_operation(const char* name, char job) {
     types.push_back({a.type, batched(a, {vh_rows, columns_of(a)})});
     return types;
   };
-  return {name, result_types, [job](Operands operands, Operands results) { decompose(operands, results, job); }};
+  return {name, result_types,
+          [job](Operands operands, Operands results) { decompose(operands, results, job); }};
 }
 
 template <class T>
@@ -82,8 +84,8 @@ void solve_least_squares(Operands operands, Operands results) {
   if (values.rows > 0) {
     const auto gelsd = [&](T* work, int length, [[maybe_unused]] double* real_work, int* integer_work) {
       const auto with = [&](auto... rest) {
-        return call(pick<T>(dgelsd_, zgelsd_), a.rows, a.columns, b.columns, a.data(), a.stride, b.data(), b.stride,
-                    values.data(), *operands[2].as<double>(), &rank, work, length, rest...);
+        return call(pick<T>(dgelsd_, zgelsd_), a.rows, a.columns, b.columns, a.data(), a.stride, b.data(),
+                    b.stride, values.data(), *operands[2].as<double>(), &rank, work, length, rest...);
       };
       if constexpr (kIsComplex<T>) {
         return with(real_work, integer_work);
@@ -96,7 +98,8 @@ void solve_least_squares(Operands operands, Operands results) {
     const auto work = workspace<T>([&](T* size) { gelsd(size, -1, &reals, &integers); });
     const ColumnMatrix<double> real_work(static_cast<int64_t>(reals));
     std::vector<int> integer_work(integers);
-    check_converged(gelsd(work.data(), work.rows, real_work.data(), integer_work.data()), "lstsq", operands[0], 0);
+    check_converged(gelsd(work.data(), work.rows, real_work.data(), integer_work.data()), "lstsq",
+                    operands[0], 0);
   }
   b.store(results[0], 0, a.columns, sides);
   *results[1].as<int32_t>() = rank;
@@ -118,7 +121,8 @@ std::vector<ArrayType> least_squares_types(OperandTypes operands) {
 }
 
 void run_least_squares(Operands operands, Operands results) {
-  (is_complex(operands[0].type) ? solve_least_squares<Complex> : solve_least_squares<double>)(operands, results);
+  (is_complex(operands[0].type) ? solve_least_squares<Complex> : solve_least_squares<double>)(operands,
+                                                                                              results);
 }
 
 }  // namespace

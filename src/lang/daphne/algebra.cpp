@@ -1,6 +1,7 @@
 #include "lang/daphne/builtins.h"
 #include "lang/daphne/operands.h"
 #include "lang/diagnostic.h"
+#include "ops/decompositions.h"
 #include "ops/elementwise.h"
 #include "ops/linalg.h"
 #include "ops/manipulation.h"
