@@ -8,6 +8,7 @@
 #include "array/primitives.h"
 #include "base/error.h"
 #include "ops/creation.h"
+#include "ops/decompositions.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/linalg.h"

@@ -43,7 +43,7 @@ xp.trace(t); xp.trace(t, -1, 2, 0); xp.trace(i, dtype=xp.int8); xp.trace(v); m.t
 xp.diagonal(t, 0, 1, -2); xp.diagonal(t, 0, 0, 3); t[:, ::-1].diagonal(-2, 1, 2); xp.diagonal(m, -4)
 xp.einsum("ij,jk", m, a); xp.einsum("ji", m); xp.einsum("ii", z); xp.einsum("aB", m); xp.einsum("ij->", i)
 xp.einsum("...j,j", t, v); xp.einsum(" i j , j -> i ", i, i[0]); xp.einsum(",i", 2.0, v); xp.einsum("", v[0])
-xp.einsum("ij,kj", i > 0, i > 1); xp.einsum("ij->i", i, dtype=xp.float64); xp.einsum("i", v, dtype=xp.int8)
+xp.einsum("ij,kj", i > 0, i > 1); xp.einsum("ij->i", i, dtype=xp.float64); xp.einsum("i,i", v, v, dtype="i1")
 xp.einsum(m, [0, 1], a, [1, 2]); xp.einsum(t, [..., 30], [30, ...]); xp.einsum(v, [52]); xp.einsum("ii", m)
 xp.einsum("i", m); xp.einsum("ijk", m); xp.einsum("i,i", v); xp.einsum("i->ii", v); xp.einsum("i->j", v)
 xp.einsum("i1", m); xp.einsum("..i", m); xp.einsum("...i...", m); xp.einsum("...i->i", m); xp.einsum("i-i", v)
