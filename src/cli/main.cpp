@@ -30,6 +30,18 @@ void apply_settings(const Options& options) {
 
 void show_progress(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
+/// The plans are shown even if the script fails: the last one may be the one that did not fit in memory.
+void explain_program(const lang::Program& program) {
+  const PlanLog log;
+  try {
+    lang::Evaluator(program, {.effects = false}).run();
+  } catch (const Error&) {
+    lang::console::write_output(log.report());
+    throw;
+  }
+  lang::console::write_output(log.report());
+}
+
 void run(const Options& options, Clock::time_point started) {
   apply_settings(options);
   if (isatty(STDERR_FILENO) != 0) set_progress_hook(show_progress);
@@ -43,12 +55,13 @@ void run(const Options& options, Clock::time_point started) {
   lang::prepare(program);
   const auto prepared = Clock::now();
 
-  std::optional<PlanLog> log;
-  if (options.explain) log.emplace();
-  lang::Evaluator(program, {.effects = !options.explain}).run();
+  if (options.explain) {
+    explain_program(program);
+  } else {
+    lang::Evaluator(program, {.effects = true}).run();
+  }
   const auto finished = Clock::now();
 
-  if (log) lang::console::write_output(log->report());
   if (options.timing) {
     lang::console::write_error(fmt::format(
         R"({{"startup_seconds": {:.6f}, "parsing_seconds": {:.6f}, "compilation_seconds": {:.6f}, )"

@@ -90,6 +90,13 @@ def test_explain_neither_prints_nor_writes(script, tmp_path):
     assert not (tmp_path / "x.npy").exists()
 
 
+def test_explain_shows_the_plan_that_does_not_fit(script):
+    result = script("print(rand(2000, 2000, 0.0, 1.0, 1, 1));", "--memory", "16M", command="explain")
+    assert result.returncode == 1
+    assert "2000x2000 float64, 30.5 MiB" in result.stdout
+    assert "cannot allocate 30.5 MiB" in result.stderr
+
+
 def test_scalar_code_compiles_nothing(script, tmp_path):
     program = (
         "s = 0.0; for (i in 1:100) if (i % 3 != 0 && s >= 0) s = s + sqrt(i) / -2 * -1; print(as.si64(s));"

@@ -94,3 +94,17 @@ def test_missing_values_are_reported(tempe, tmp_path, name):
     result = tempe("run", EXAMPLES / f"{name}.daphne", "data=gaps.csv")
     assert result.returncode == 1
     assert "missing or infinite values in 1 of 3 rows, first in data row 2" in result.stderr
+
+
+def test_regression_is_accurate_on_a_target_far_from_zero(example):
+    X = np.random.default_rng(0).integers(0, 100, (300, 2))
+    printed = example("regression", table=(X, 1e13 + X @ [3, 10]))
+    np.testing.assert_allclose(printed(r"column \d+"), [3, 10], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["regression", "pca"])
+def test_a_table_that_never_varies_is_reported(tempe, tmp_path, name):
+    (tmp_path / "flat.csv").write_text("0.1,0.7,0.3\n" * 7)
+    result = tempe("run", EXAMPLES / f"{name}.daphne", "data=flat.csv")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "is constant" in result.stderr

@@ -112,3 +112,11 @@ def test_positions_past_32_bits_are_right():
     rows = np.zeros((4200, 2**20), np.int8)[:, :64]
     rows[-1, 7] = 1
     assert int(tp.argmax(tp.asarray(rows, copy=False))) == 4199 * 64 + 7
+
+
+def test_positions_and_counts_past_32_bits_are_right_in_two_dimensions():
+    rows, columns = 2**16 + 3, 2**16 + 1
+    last_row, column = tp.arange(rows) == rows - 1, tp.arange(columns) == 7
+    cells = last_row[:, None] & column
+    position, count = tp.compute(tp.argmax(cells), tp.count_nonzero(~cells))
+    assert (int(position), int(count)) == ((rows - 1) * columns + 7, rows * columns - 1)

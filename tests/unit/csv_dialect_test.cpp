@@ -147,6 +147,7 @@ TEST_F(CsvDialect, ErrorsNameThePlaceAndTheCause) {
       {"1,1e999\n", "\"1e999\" is out of the range of float64"},
       {"1,1e+39\n", "out of the range of float32", {.type = DType::F32}},
       {"1 2\n3 4\n", "if spaces part the columns"},
+      {"1.5e+00 -2.0e-01\n3.0e+00 4.0e+01\n", "if spaces part the columns"},
       {"\xff\xfe"
        "1\0"sv,
        "x.csv is UTF-16 text"},

@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "io/file.h"
 #include "io/text.h"
@@ -101,6 +102,13 @@ bool is_number(std::string_view cell, char decimal) {
   return parse_number(cell, decimal, DType::F64, ignored) != Fault::NotNumber;
 }
 
+/// As NumPy's savetxt writes by default.
+bool is_row_with_spaces(std::string_view cell) {
+  return std::ranges::all_of(std::views::split(cell, ' '), [](const auto& word) {
+    return is_value(std::string_view(word.begin(), word.end()));
+  });
+}
+
 std::string help_for_text(std::string_view cell, char decimal) {
   if (cell.starts_with('"') || std::ranges::count(cell, '"') % 2 == 1)
     return "a quote is misplaced or never closed";
@@ -111,9 +119,9 @@ std::string help_for_text(std::string_view cell, char decimal) {
         "the decimal mark here is {:?}; write one mark throughout, and no thousands separators", decimal);
   }
   const auto in_groups = [](char c) { return is_digit(c) || contains("+-.,' \xc2\xa0\xe2\x80\xaf", c); };
-  if (!std::ranges::all_of(cell, in_groups)) return "";
-  if (contains(cell, ' '))
-    return "remove thousands separators; if spaces part the columns, add a first line \"sep= \"";
+  const std::string spaced = "if spaces part the columns, add a first line \"sep= \"";
+  if (!std::ranges::all_of(cell, in_groups)) return is_row_with_spaces(cell) ? spaced : "";
+  if (contains(cell, ' ')) return "remove thousands separators; " + spaced;
   const bool grouped = contains(cell, other) || cell.find_first_of("'\xa0\xaf") != std::string_view::npos;
   return grouped ? "save the numbers without thousands separators" : "";
 }

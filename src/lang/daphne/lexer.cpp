@@ -96,6 +96,7 @@ class Lexer {
       return add(Token::Kind::Symbol);
     }
     const char c = text_[at_++];
+    if (c == '.' && is_digit(peek())) refuse("a number cannot start with `.`", "write 0.5 for .5");
     if (kSingles.find(c) != std::string_view::npos) return add(Token::Kind::Symbol);
     if (c == '!') refuse("unexpected character `!`", "write `x == 0` for the negation of x");
     if (c == '\'') refuse("unexpected character `'`", "a string takes double quotes, and t(X) transposes");

@@ -28,6 +28,7 @@ class Parser {
   void statement(Block& into) {
     const Token& first = tokens_.peek();
     if (starts_assignment()) return assignment(into);
+    refuse_foreign_statement();
     Statement result{.location = tokens_.location(first)};
     if (first.is("{")) {
       result.kind = Kind::If;  // With no condition, only the last branch is left.
@@ -174,12 +175,35 @@ class Parser {
     unsupported(tokens_.span(first), "imports");
   }
 
-  bool starts_assignment() const {
+  /// The tokens in the name ahead and its indices; 0 if no name is ahead.
+  size_t target_length() const {
     size_t ahead = 0;
     while (tokens_.peek(ahead).kind == Token::Kind::Name && tokens_.peek(ahead + 1).is(".")) ahead += 2;
-    if (tokens_.peek(ahead++).kind != Token::Kind::Name) return false;
-    if (tokens_.closer(ahead) != 0) ahead = tokens_.closer(ahead) + 1;
-    return tokens_.peek(ahead).is("=") || tokens_.peek(ahead).is(",");
+    if (tokens_.peek(ahead++).kind != Token::Kind::Name) return 0;
+    return tokens_.closer(ahead) != 0 ? tokens_.closer(ahead) + 1 : ahead;
+  }
+
+  bool starts_assignment() const {
+    const size_t length = target_length();
+    return length > 0 && (tokens_.peek(length).is("=") || tokens_.peek(length).is(","));
+  }
+
+  /// Names the statements of C that DaphneDSL lacks.
+  void refuse_foreign_statement() const {
+    const size_t length = target_length();
+    if (length == 0) return;
+    const Token& name = tokens_.peek();
+    const Token& next = tokens_.peek(length);
+    if ((name.text == "break" || name.text == "continue") && next.is(";")) {
+      throw Error(ErrorKind::Syntax, fmt::format("DaphneDSL has no `{}`", name.text),
+                  "put the test in the loop's condition or in an `if`, or `return` from a function",
+                  tokens_.location(name));
+    }
+    if (next.is("+") || next.is("-") || next.is("*") || next.is("/")) {
+      if (!tokens_.peek(length + 1).is("=")) return;
+      throw Error(ErrorKind::Syntax, fmt::format("DaphneDSL has no `{}=`", next.text),
+                  fmt::format("write `x = x {} y`", next.text), tokens_.location(next));
+    }
   }
 
   /// The value for a target with indices goes through a variable of its own, and then into an update.
