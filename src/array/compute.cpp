@@ -38,6 +38,9 @@ namespace {
 constexpr std::string_view kNoPlan =
     "no pipelines: the values are computed already, or small enough to be at once\n";
 
+/// Fusion compares each result with the others, so very many are planned in batches.
+constexpr size_t kMostAtOnce = 256;
+
 thread_local PlanLog::Entries* current_log = nullptr;
 
 void store(std::span<const std::shared_ptr<Node>> nodes, std::span<Dense> results) {
@@ -88,6 +91,10 @@ void compute_as_reals(std::span<const Array> arrays) {
 
 void compute(std::span<const Array> arrays) {
   if (std::ranges::all_of(arrays, &Array::is_computed)) return;
+  if (arrays.size() > kMostAtOnce) {
+    for (size_t i = 0; i < arrays.size(); i += kMostAtOnce) compute(arrays.subspan(i, std::min(kMostAtOnce, arrays.size() - i)));
+    return;
+  }
   if (has_complex(arrays)) return compute_as_reals(arrays);
   compute(push_slices(arrays, true));
   Snapshot snapshot = take_snapshot(arrays, true);

@@ -7,6 +7,7 @@
 #include "array/node.h"
 #include "array/small_work.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/progress.h"
 #include "catalog/operation.h"
 
@@ -142,17 +143,27 @@ Array concatenate(std::span<const Array> parts, int axis) {
     return std::ranges::all_of(filled, &Array::is_computed) ? as_complex(of_each(as_reals))
                                                             : complex(of_each(real), of_each(imag));
   }
-  // Each part is a stage of its own in a pipeline, so many small parts are small work too.
-  if (!runs_at_once(element_count(shape) / std::max<int64_t>(1, std::ssize(filled) / 8), filled)) {
+  // Each part is a stage of its own in a pipeline, which does not pay for small parts or for very many.
+  constexpr int64_t kMostStages = 256;
+  const int64_t count = std::ssize(filled);
+  const int64_t size = element_count(shape);
+  if (count <= kMostStages && !runs_at_once(size / std::max<int64_t>(1, count / 8), filled)) {
     return record({parts[0].type(), std::move(shape)}, {.kind = Kind::Concat, .axes = {axis}}, filled);
   }
+  compute(filled);
   Dense result = Dense::allocate(parts[0].type(), std::move(shape));
-  Dense piece = result;
-  for (const Array& part : filled) {
-    piece.shape[axis] = part.shape()[axis];
-    direct::map(ScalarOp::Copy, std::array{&part.elements()}, piece);
-    piece.data += piece.shape[axis] * piece.strides[axis] * size_of(piece.type);
-  }
+  std::vector<int64_t> starts = {0};
+  for (const Array& part : filled) starts.push_back(starts.back() + part.shape()[axis]);
+  // Neighbouring parts may share cache lines, so a thread takes a run of them.
+  const int64_t run = size <= kMostStages * kSmallWork ? count : ceil_div(count, 16);
+  parallel_for(ceil_div(count, run), [&](int64_t task) {
+    Dense piece = result;
+    for (int64_t i = task * run; i < std::min(count, (task + 1) * run); ++i) {
+      piece.shape[axis] = filled[i].shape()[axis];
+      piece.data = result.data + (starts[i] * result.strides[axis] * size_of(result.type));
+      direct::map(ScalarOp::Copy, std::array{&filled[i].elements()}, piece);
+    }
+  });
   return Array(std::move(result));
 }
 

@@ -92,7 +92,7 @@ void Footprint::ask_for_product(ir::ContractOp product) {
     };
     least[m] = piece(extents[m], side * std::max(1.0, side / static_cast<double>(extents[n])));
     least[n] = piece(extents[n], side * std::max(1.0, side / static_cast<double>(extents[m])));
-    least[k] = is_long_sum(extents) ? 768 : extents[k];
+    least[k] = is_long_sum(extents) ? 768 : 8192;  // A call cannot be interrupted, so it is kept short.
   } else {
     least[m] = order[m] == 1 ? 256 : 48;
     least[n] = 256;
