@@ -22,9 +22,7 @@ def namesakes(function: Any) -> tuple[Callable[..., Any], ...]:
     home = "numpy" if isinstance(function, np.ufunc) else function.__module__
     if home not in ("numpy", "numpy.linalg", "numpy.fft"):
         return ()
-    names = [
-        name for name, value in vars(sys.modules[home]).items() if value is function
-    ]
+    names = [name for name, value in vars(sys.modules[home]).items() if value is function]
     names.sort(key=lambda name: name != function.__name__)
     tempe = sys.modules["tempe"]
     owner = tempe if home == "numpy" else getattr(tempe, home.removeprefix("numpy."), None)

@@ -92,7 +92,8 @@ void compute_as_reals(std::span<const Array> arrays) {
 void compute(std::span<const Array> arrays) {
   if (std::ranges::all_of(arrays, &Array::is_computed)) return;
   if (arrays.size() > kMostAtOnce) {
-    for (size_t i = 0; i < arrays.size(); i += kMostAtOnce) compute(arrays.subspan(i, std::min(kMostAtOnce, arrays.size() - i)));
+    for (size_t i = 0; i < arrays.size(); i += kMostAtOnce)
+      compute(arrays.subspan(i, std::min(kMostAtOnce, arrays.size() - i)));
     return;
   }
   if (has_complex(arrays)) return compute_as_reals(arrays);

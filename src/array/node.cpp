@@ -1,6 +1,6 @@
 #include "array/node.h"
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "base/mutex.h"
@@ -11,16 +11,24 @@ namespace tempe {
 namespace {
 
 constexpr int kHeaviestGraph = 768;
-constexpr int kLargeInputWeight = 16;
-constexpr int64_t kLargeInput = int64_t{1} << 17;
+constexpr int kLargeInputWeight = 16;  // A loop cannot stream very many arrays at once.
+constexpr double kLargeInput = 1 << 20;
+constexpr double kWorthFreeing = 32 << 20;
 
-int own_weight(const Node& node) {
-  if (!node.is_computed) return 1;
-  int64_t stored = 1;
-  for (const int axis : all_axes(node.elements.shape.size())) {
-    if (node.elements.strides[axis] != 0) stored *= node.elements.shape[axis];
+/// Of a computed value, without the axes along which it repeats.
+double bytes_of(const Node& node) {
+  auto bytes = static_cast<double>(size_of(node.elements.type));
+  for (size_t axis = 0; axis < node.elements.shape.size(); ++axis) {
+    if (!node.is_computed || node.elements.strides[axis] != 0)
+      bytes *= static_cast<double>(node.elements.shape[axis]);
   }
-  return stored >= kLargeInput ? kLargeInputWeight : 0;
+  return bytes;
+}
+
+History history_of(const Node& node) {
+  if (!node.is_computed) return node.recipe->history;
+  const double bytes = bytes_of(node);
+  return {.weight = bytes >= kLargeInput ? kLargeInputWeight : 0, .bytes = bytes};
 }
 
 bool is_slice(const Node& node) {
@@ -29,25 +37,44 @@ bool is_slice(const Node& node) {
          !primitive.map.is_plain(node.elements.shape, node.recipe->operands[0]->elements.shape);
 }
 
-int true_weight(const Node& root) {
-  std::unordered_set<const Node*> seen = {&root};
-  std::unordered_set<const Buffer*> buffers;
+/// Counts each value once, and only the bytes that nothing but this graph keeps alive.
+History exact_history(const Node& root) {
+  std::unordered_map<const Node*, int64_t> holders;
+  std::unordered_map<const Buffer*, int64_t> buffer_holders;
   std::vector<const Node*> pending = {&root};
-  int weight = 0;
+  History history{.weight = 0};
   while (!pending.empty()) {
     const Node& node = *pending.back();
     pending.pop_back();
-    if (node.is_computed) {
-      if (own_weight(node) > 0 && buffers.insert(node.elements.buffer.get()).second)
-        weight += own_weight(node);
-      continue;
-    }
-    ++weight;
+    ++history.weight;
     for (const auto& operand : node.recipe->operands) {
-      if (seen.insert(operand.get()).second) pending.push_back(operand.get());
+      const int64_t held = ++holders[operand.get()];
+      if (!operand->is_computed) {
+        if (held == 1) pending.push_back(operand.get());
+        continue;
+      }
+      const auto [buffer, is_new] = buffer_holders.try_emplace(operand->elements.buffer.get());
+      if (is_new) history.weight += history_of(*operand).weight;
+      const bool is_last =
+          held == operand.use_count() && ++buffer->second == operand->elements.buffer.use_count();
+      if (is_last) history.bytes += bytes_of(*operand);
     }
   }
-  return weight;
+  return history;
+}
+
+/// The result itself stays lazy: it may be a broadcast, far too large to store.
+void end_history(std::span<const Array> operands) {
+  try {
+    compute(operands);
+  } catch (Error& error) {
+    if (error.kind == ErrorKind::Memory) {
+      error.help =
+          fmt::format("a formula is stored once it passes {} operations; shorten it, or allow more memory",
+                      kHeaviestGraph);
+    }
+    throw;
+  }
 }
 
 }  // namespace
@@ -75,21 +102,35 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   const Array result(std::make_shared<Node>(std::move(type), std::move(recipe)));
 
   std::unique_lock lock = lock_graph();
-  int& weight = result.node()->recipe->weight;
+  Recipe& recorded = *result.node()->recipe;
+  History& history = recorded.history;
+  double to_store = 0;
   for (const Array& operand : operands) {
     const Node& node = *operand.node();
-    weight =
-        std::min(2 * kHeaviestGraph, weight + (node.is_computed ? own_weight(node) : node.recipe->weight));
-    if (!node.is_computed && (node.recipe->has_slices || is_slice(*result.node())))
-      result.node()->recipe->has_slices = true;
+    const History behind = history_of(node);
+    history = {std::min(2 * kHeaviestGraph, history.weight + behind.weight),
+               std::min(1e30, history.bytes + behind.bytes)};
+    if (node.is_computed) continue;
+    to_store += bytes_of(node);
+    recorded.has_slices = recorded.has_slices || node.recipe->has_slices || is_slice(*result.node());
   }
-  // The sum counts shared values twice, so it only says when to look closer.
-  if (weight > kHeaviestGraph) weight = true_weight(*result.node());
-  const bool too_heavy = weight > kHeaviestGraph;
+  const double most_bytes =
+      std::max(4 * to_store, std::min(kWorthFreeing, static_cast<double>(settings().memory) / 8));
+  const auto is_too_much = [&] {
+    return to_store > 0 && (history.weight > kHeaviestGraph || history.bytes > most_bytes);
+  };
+  bool ends_here = false;
+  // The sums count shared values twice, so they only say when to look closer.
+  if (is_too_much()) {
+    const double bound = history.bytes;
+    history = exact_history(*result.node());
+    ends_here = is_too_much();
+    history.bytes = bound;  // What is held elsewhere now may not be later.
+  }
+
   lock.unlock();
 
-  // The result stays lazy: it may be a broadcast, far too large to store.
-  if (too_heavy) compute(operands);
+  if (ends_here) end_history(operands);
   if (!settings().fuse) result.elements();
   return result;
 }

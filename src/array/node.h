@@ -12,12 +12,18 @@
 
 namespace tempe {
 
+/// What the graph behind a lazy value amounts to.
+struct History {
+  int weight = 1;    ///< Its operations, and more for each large input.
+  double bytes = 0;  ///< The inputs that it keeps alive.
+};
+
 /// How a value that is not computed yet comes from others.
 struct Recipe {
   Primitive primitive;
   std::vector<std::shared_ptr<Node>> operands;
   Location site;            ///< Of a call, which may fail when it runs.
-  int weight = 1;           ///< At least the size of the graph behind it.
+  History history;          ///< An upper bound.
   int computed_before = 0;  ///< How often a plan has computed it on the way to something else.
   bool has_slices = false;  ///< Whether part of a lazy value is taken, here or behind it.
   int64_t charged = 0;      ///< What its parts have cost so far, in elements.

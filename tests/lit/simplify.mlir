@@ -77,3 +77,16 @@ tempe.program {
   %b = tempe.contract %x, %w : (tensor<900x8xf64>, tensor<8x8xf64>) -> tensor<900x8xf64>
   tempe.yield %a, %b : tensor<900x8xf64>, tensor<900x8xf64>
 }
+// -----
+// A few rows of a lazy value are computed from those rows alone. Many are taken from the stored value.
+// CHECK-LABEL: tempe.program
+// CHECK-DAG: tempe.map "exp" %{{.*}} : (tensor<3x8xf64>)
+// CHECK-DAG: tempe.map "log" %arg0 : (tensor<900x8xf64>)
+tempe.program {
+^bb0(%x: tensor<900x8xf64>, %few: tensor<3xsi64>, %many: tensor<800xsi64>):
+  %e = tempe.map "exp" %x : (tensor<900x8xf64>) -> tensor<900x8xf64>
+  %a = tempe.gather %e[%few] : (tensor<900x8xf64>, tensor<3xsi64>) -> tensor<3x8xf64>
+  %l = tempe.map "log" %x : (tensor<900x8xf64>) -> tensor<900x8xf64>
+  %b = tempe.gather %l[%many] : (tensor<900x8xf64>, tensor<800xsi64>) -> tensor<800x8xf64>
+  tempe.yield %a, %b : tensor<3x8xf64>, tensor<800x8xf64>
+}

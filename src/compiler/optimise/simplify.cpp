@@ -96,31 +96,59 @@ bool reshapes_freely(Value value, const Shape& target, llvm::DenseSet<Value>& se
          reshaped_strides(ir::shape_of(value), read.strides(), target);
 }
 
+/// A value that has one element throughout, in another shape; null for any other value.
+Value as_constant(Value value, const Shape& shape, PatternRewriter& rewriter) {
+  const Read source = through_view({value, IndexMap::identity(ir::shape_of(value))});
+  if (source.map.used_loops() != 0) return nullptr;
+  const IndexMap constant = IndexMap(static_cast<int>(shape.size()), source.map.loops()).then(source.map);
+  return rewriter.create<ir::ViewOp>(value.getLoc(), source.value, shape, constant);
+}
+
+/// The maps that lead to `root`, on inputs that `rearrange` has put in another shape. They all move at once,
+/// so that a value with two readers is still made once.
+Value move_before_maps(Value root, const Shape& shape, PatternRewriter& rewriter,
+                       llvm::function_ref<Value(Value, mlir::Type)> rearrange) {
+  llvm::DenseMap<Value, Value> moved;
+  const std::function<Value(Value)> move = [&](Value value) -> Value {
+    if (const Value known = moved.lookup(value)) return known;
+    const mlir::Type type = mlir::cast<mlir::RankedTensorType>(value.getType()).clone(shape);
+    auto map = value.getDefiningOp<ir::MapOp>();
+    if (!map) return moved[value] = rearrange(value, type);
+    const auto inputs = llvm::map_to_vector(map.getInputs(), [&](Value input) { return move(input); });
+    return moved[value] = rewriter.create<ir::MapOp>(root.getLoc(), type, map.getFunction(), inputs);
+  };
+  return move(root);
+}
+
 LogicalResult reshape_before_map(ir::ReshapeOp reshape, PatternRewriter& rewriter) {
   const Shape shape = ir::shape_of(reshape);
-  const Read source =
-      through_view({reshape.getSource(), IndexMap::identity(ir::shape_of(reshape.getSource()))});
-  if (source.map.used_loops() == 0) {
-    IndexMap constant(static_cast<int>(shape.size()), source.map.axes());
-    for (int axis = 0; axis < constant.axes(); ++axis) constant.offset(axis) = source.map.offset(axis);
-    rewriter.replaceOpWithNewOp<ir::ViewOp>(reshape, source.value, shape, constant);
+  if (const Value constant = as_constant(reshape.getSource(), shape, rewriter)) {
+    rewriter.replaceOp(reshape, constant);
     return mlir::success();
   }
   auto map = reshape.getSource().getDefiningOp<ir::MapOp>();
   llvm::DenseSet<Value> seen;
   if (!map || !reshapes_freely(map, shape, seen)) return mlir::failure();
 
-  // The whole cone moves at once, so that a value with two readers is still made once.
-  llvm::DenseMap<Value, Value> moved;
-  const std::function<Value(Value)> move = [&](Value value) -> Value {
-    if (const Value known = moved.lookup(value)) return known;
-    const mlir::Type type = mlir::cast<mlir::RankedTensorType>(value.getType()).clone(shape);
-    auto inner = value.getDefiningOp<ir::MapOp>();
-    if (!inner) return moved[value] = rewriter.create<ir::ReshapeOp>(reshape.getLoc(), type, value);
-    const auto inputs = llvm::map_to_vector(inner.getInputs(), [&](Value input) { return move(input); });
-    return moved[value] = rewriter.create<ir::MapOp>(reshape.getLoc(), type, inner.getFunction(), inputs);
-  };
-  rewriter.replaceOp(reshape, move(map));
+  rewriter.replaceOp(reshape,
+                     move_before_maps(map, shape, rewriter, [&](Value input, mlir::Type type) -> Value {
+                       return rewriter.create<ir::ReshapeOp>(reshape.getLoc(), type, input);
+                     }));
+  return mlir::success();
+}
+
+LogicalResult gather_before_map(ir::GatherOp gather, PatternRewriter& rewriter) {
+  const Shape shape = ir::shape_of(gather);
+  if (const Value constant = as_constant(gather.getSource(), shape, rewriter)) {
+    rewriter.replaceOp(gather, constant);
+    return mlir::success();
+  }
+  auto map = gather.getSource().getDefiningOp<ir::MapOp>();
+  if (!map || 8 * ir::count_of(gather) > ir::count_of(map)) return mlir::failure();
+  rewriter.replaceOp(
+      gather, move_before_maps(map, shape, rewriter, [&](Value input, mlir::Type type) -> Value {
+        return rewriter.create<ir::GatherOp>(gather.getLoc(), type, input, gather.getIndices());
+      }));
   return mlir::success();
 }
 
@@ -154,6 +182,7 @@ void simplify(ir::ProgramOp program) {
       .add(map_in_natural_order)
       .add(flatten_concat)
       .add(reshape_before_map)
+      .add(gather_before_map)
       .add(pack_small_operand);
   const auto config =
       mlir::GreedyRewriteConfig().setUseTopDownTraversal().enableFolding(false).setRegionSimplificationLevel(

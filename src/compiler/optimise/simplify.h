@@ -6,12 +6,13 @@ namespace tempe::compiler {
 
 /// Removes what is unused or computed twice, and rewrites by these rules. None changes a bit of any result.
 ///
-///     view(view(x))                          becomes   view(x), or x if that shows it as it is
-///     map(f, broadcast(x), broadcast(y))     becomes   broadcast(map(f, x, y))
-///     map(f, transpose(x), y)                becomes   transpose(map(f, x, transpose(y))), to run in x's
-///     order concat(concat(x, y), z)                becomes   concat(x, y, z), along one axis reshape(map(f,
-///     x, scalar))             becomes   map(f, reshape(x), scalar), if x is row-major in memory contract(x,
-///     transpose(y))              becomes   contract(x, copy(transpose(y))), if y is much the smaller
+///     view(view(x))                 view(x), or x if that shows it as it is
+///     f(broadcast(x))               broadcast(f(x))
+///     f(transpose(x), y)            transpose(f(x, transpose(y))), to run in the order in which x lies
+///     concat(concat(x, y), z)       concat(x, y, z), along one axis
+///     reshape(f(x))                 f(reshape(x)), if that needs no copy
+///     gather(f(x), i)               f(gather(x, i)), if that is a small part of x
+///     contract(x, transpose(y))     contract(x, copy(transpose(y))), if y is much the smaller
 void simplify(ir::ProgramOp program);
 
 }  // namespace tempe::compiler

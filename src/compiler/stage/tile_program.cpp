@@ -30,6 +30,22 @@ void drop_unread(TileProgram& program) {
   std::erase_if(program.stages, [](const TileProgram::Stage& stage) { return stage.nest.stores.empty(); });
 }
 
+/// Whether a stage may write `target` over the buffer `id`: each point then writes the very element that it
+/// has read.
+bool can_overwrite(const TileProgram& program, int stage, int id, const Storage& target) {
+  const auto& [nest, kind] = program.stages[stage];
+  Storage alike = target;
+  alike.id = id;
+  const auto count_of = [&](int buffer) {
+    return std::ranges::count_if(nest.accesses,
+                                 [&](const Storage& a) { return is_scratch(a) && a.id == buffer; });
+  };
+  return kind == runtime::Stage::Kind::Kernel &&
+         program.scratch_bytes[id] == program.scratch_bytes[target.id] && count_of(id) == 1 &&
+         count_of(target.id) == 1 && std::ranges::count(nest.accesses, alike) == 1 &&
+         std::ranges::count(target.layout.strides, 0) == 0;
+}
+
 /// The offset of each scratch buffer: the first gap that is free from its first stage to its last.
 std::vector<int64_t> place_scratch(const TileProgram& program, int64_t& total) {
   std::map<int, int> last_stage;
@@ -44,6 +60,14 @@ std::vector<int64_t> place_scratch(const TileProgram& program, int64_t& total) {
     std::erase_if(live, [&](const auto& entry) { return last_stage[entry.second] < s; });
     for (const Storage& access : program.stages[s].nest.accesses) {
       if (!is_scratch(access) || offsets[access.id] >= 0) continue;
+      const auto dying = std::ranges::find_if(live, [&](const auto& entry) {
+        return last_stage[entry.second] == s && can_overwrite(program, s, entry.second, access);
+      });
+      if (dying != live.end()) {
+        offsets[access.id] = dying->first;
+        dying->second = access.id;
+        continue;
+      }
       int64_t offset = 0;
       for (const auto& [start, id] : live) {
         if (start - offset >= program.scratch_bytes[access.id]) break;

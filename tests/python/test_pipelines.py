@@ -1,0 +1,102 @@
+"""Shapes and graphs that take the compiler down its less common paths."""
+
+import numpy as np
+import pytest
+from support import agree, bits, extra_memory, same
+
+import tempe as tp
+
+
+def whole_numbers(*shape, dtype="float64"):
+    """Sums and products of these are exact, in any order."""
+    return np.random.default_rng(0).integers(-4, 5, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("shape", [(5003, 101), (3001, 300), (700, 611), (150, 1100)])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_symmetric_product_is_whole_when_it_is_read(shape, dtype):
+    x = whole_numbers(*shape, dtype=dtype)
+    agree(lambda xp, x: x.T @ x, x)
+    agree(lambda xp, x: (z := x + 1).T @ z - 1, x)
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(700, 300, 500), (20, 700, 900), (130, 9000, 2300), (900, 50, 700)]
+)
+def test_large_products_with_lazy_operands_and_readers(m, k, n):
+    x, y = whole_numbers(m, k), whole_numbers(n, k)
+    agree(lambda xp, x, y: xp.maximum((x + 1) @ (y - 1).T, 0), x, y)
+
+
+@pytest.mark.parametrize("columns", [2, 3, 5, 8, 9])
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
+def test_columns_are_interleaved(columns, dtype):
+    agree(lambda xp, x: xp.stack(list(x), axis=1), whole_numbers(columns, 10_007, dtype=dtype))
+
+
+@pytest.mark.parametrize("shape", [(2_200_003,), (4400, 512), (4400, 500)])
+def test_results_larger_than_the_caches(shape):
+    x = whole_numbers(*shape)
+    agree(lambda xp, x: x - xp.max(x, axis=-1, keepdims=True), x)
+    agree(lambda xp, x: xp.concat([x[1:], x + 1]), x)
+
+
+def test_a_sum_over_one_element_beside_a_long_one():
+    x = whole_numbers(1, 20_011)
+    given = tp.asarray(x)
+    columns, largest = tp.compute(given.sum(axis=0), given.max())
+    same(columns, x.sum(axis=0))
+    same(largest, x.max())
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_very_many_lazy_parts_are_joined(axis):
+    agree(lambda xp, x: xp.stack([row * 2 for row in x], axis=axis), whole_numbers(700, 2100))
+
+
+def test_repeated_halving_does_not_multiply_the_work():
+    def pairwise(xp, x):
+        while x.size > 1:
+            x = x[::2] + x[1::2]
+        return x
+
+    agree(pairwise, whole_numbers(1 << 18))
+
+
+def test_a_running_total_lets_its_terms_go():
+    term = np.ones(1_000_000)
+
+    def add_up():
+        total = tp.zeros(term.shape)
+        for _ in range(60):
+            total = total + tp.asarray(term)
+        return total.compute()
+
+    total, memory = extra_memory(add_up)
+    assert memory < 10 * term.nbytes
+    same(total, 60 * term)
+
+
+def test_a_few_rows_of_a_lazy_matrix_do_not_store_it():
+    x, rows = whole_numbers(100_000, 30), np.arange(300) * 7
+    given = tp.asarray(x)
+    batch, memory = extra_memory(lambda: ((given - given[0]) * 2)[rows].compute())
+    assert memory < x.nbytes / 10
+    same(batch, ((x - x[0]) * 2)[rows])
+
+
+def test_a_lazy_standardised_matrix_keeps_its_means():
+    x = tp.asarray(whole_numbers(100_000, 30))
+    z = (x - x.mean(axis=0)) / x.std(axis=0)
+    w = tp.asarray(np.ones(30))
+    assert "2 passes over" in tp.explain(z.T @ (z @ w))
+    first = (z.T @ (z @ w)).compute()
+    assert "1 pass over" in tp.explain(z.T @ (z @ w))
+    assert bits(first) == bits(z.T @ (z @ w))
+
+
+def test_a_formula_too_long_to_stay_lazy_says_so():
+    x = tp.arange(30_000_000) * 1.0
+    with tp.config(memory="100M"), pytest.raises(MemoryError, match="768 operations"):
+        for _ in range(800):
+            x = x + 1
