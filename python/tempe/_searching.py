@@ -85,7 +85,7 @@ def lexsort(keys: ArrayLike | Sequence[ArrayLike], axis: int = -1) -> Array:
 def searchsorted(
     x1: ArrayLike, x2: ArrayLike, /, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> Array:
-    """Where each of `x2` would go in the sorted vector `x1`, or in `x1[sorter]`: on that side of its equals."""
+    """Where each of `x2` goes in the sorted vector `x1`, or in `x1[sorter]`: on that side of its equals."""
     if side not in ("left", "right"):
         raise ValueError(f"side is 'left' or 'right', not {side!r}")
     return _core.searchsorted(x1 if sorter is None else take(x1, sorter), x2, side == "right")

@@ -43,8 +43,8 @@ def unique(
 ) -> Any:
     """The distinct elements, or slices along an axis, always in ascending order.
 
-    The `return_` options make it a tuple, which also holds where each first occurs, which of them each element
-    is, and how often each occurs.
+    The `return_` options make it a tuple, which also holds where each first occurs, which of them each
+    element is, and how often each occurs.
     """
     results = _core.unique(x, return_index, return_inverse, return_counts, axis, equal_nan)
     return results if len(results) > 1 else results[0]
@@ -97,5 +97,5 @@ def setdiff1d(x1: ArrayLike, x2: ArrayLike, /, assume_unique: bool = False) -> A
 
 
 def one_hot(x: ArrayLike, /, dtype: DTypeLike = np.float64) -> Array:
-    """A new last axis with a column for each distinct value, in ascending order, that is 1 where `x` has it."""
+    """A new last axis with a column for each distinct value, in ascending order: 1 where `x` has it."""
     return _core.one_hot(x, dtype)

@@ -194,7 +194,7 @@ def pad(
     """Extends both ends of each axis. The width and each option is a number, a pair, or a pair for each axis.
 
     The modes are "constant" (with `constant_values`), "empty", "edge", "wrap", "reflect", "symmetric",
-    "linear_ramp" (to `end_values`), and "maximum", "minimum", "mean" and "median" (of `stat_length` elements).
+    "linear_ramp" (to `end_values`), and "maximum", "minimum", "mean" and "median" (over `stat_length`).
     """
     options = {"constant_values": constant_values, "end_values": end_values, "stat_length": stat_length}
     values = options.pop(_PAD_OPTIONS.get(mode, ""), None)

@@ -148,13 +148,13 @@ def histogram(
 
 
 def histogramdd(
-    sample: ArrayLike | Sequence[ArrayLike],
+    sample: Any,
     bins: Any = 10,
     range: Sequence[ArrayLike | None] | None = None,
     density: bool | None = None,
     weights: ArrayLike | None = None,
 ) -> tuple[Array, list[Array]]:
-    """As `histogram`, for the rows of a matrix or a sequence of coordinates, with `bins` for all or for each."""
+    """As `histogram`, for the rows of a matrix or a list of coordinates, with `bins` for all or for each."""
     coordinates: list[Array] = list(
         map(asarray, sample) if isinstance(sample, list | tuple) else array(asarray(sample).T, ndmin=2)
     )

@@ -5,7 +5,6 @@ The module's own functions are the methods of one shared generator, which `seed`
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import TYPE_CHECKING, Any
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "ops/complex.h"
 #include "ops/elementwise.h"
 #include "ops/reductions.h"
 
@@ -12,23 +13,25 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-Array filled(const Array& x, double value) { return is_float(x.type()) ? where(isnan(x), value, x) : x; }
+Array filled(const Array& x, double value) { return is_inexact(x.type()) ? where(isnan(x), value, x) : x; }
 
-/// As float64, like the next.
+/// In double precision, like the next.
 Array mean_of_numbers(const Array& x, const OptionalAxes& axes, bool keepdims) {
-  return sum(filled(x, 0), axes, keepdims, DType::F64) / count_nonzero(equal(x, x), axes, keepdims);
+  return sum(filled(x, 0), axes, keepdims, promote(x.type(), DType::F64)) /
+         count_nonzero(equal(x, x), axes, keepdims);
 }
 
 Array variance_of_numbers(const Array& x, const OptionalAxes& axes, bool keepdims, double correction) {
   const Array present = equal(x, x);
-  const Array squares = sum(where(present, square(x - mean_of_numbers(x, axes, true)), 0), axes, keepdims);
+  const Array squares =
+      sum(where(present, square(abs(x - mean_of_numbers(x, axes, true))), 0), axes, keepdims);
   const Array freedom = count_nonzero(present, axes, keepdims) - correction;
   return where(freedom > 0, squares / freedom, std::numeric_limits<double>::quiet_NaN());
 }
 
 Array position_of_number(decltype(argmin) find, double worst, const Array& x, const OptionalAxes& axes,
                          bool keepdims) {
-  if (!is_float(x.type())) return find(x, axes, keepdims);
+  if (!is_inexact(x.type())) return find(x, axes, keepdims);
   const std::array results = {find(filled(x, worst), axes, keepdims), any(all(isnan(x), axes))};
   compute(results);
   if (results[1].item().as<bool>()) fail(ErrorKind::Value, "a slice that is all NaN has no extreme value");
@@ -46,17 +49,18 @@ Array nanprod(const Array& x, const OptionalAxes& axes, bool keepdims, std::opti
 }
 
 Array nanmean(const Array& x, const OptionalAxes& axes, bool keepdims) {
-  return is_float(x.type()) ? astype(mean_of_numbers(x, axes, keepdims), x.type()) : mean(x, axes, keepdims);
+  return is_inexact(x.type()) ? astype(mean_of_numbers(x, axes, keepdims), x.type())
+                              : mean(x, axes, keepdims);
 }
 
 Array nanvar(const Array& x, const OptionalAxes& axes, bool keepdims, double correction) {
-  if (!is_float(x.type())) return var(x, axes, keepdims, correction);
-  return astype(variance_of_numbers(x, axes, keepdims, correction), x.type());
+  if (!is_inexact(x.type())) return var(x, axes, keepdims, correction);
+  return astype(variance_of_numbers(x, axes, keepdims, correction), real_type(x.type()));
 }
 
 Array nanstd(const Array& x, const OptionalAxes& axes, bool keepdims, double correction) {
-  if (!is_float(x.type())) return stddev(x, axes, keepdims, correction);
-  return astype(sqrt(variance_of_numbers(x, axes, keepdims, correction)), x.type());
+  if (!is_inexact(x.type())) return stddev(x, axes, keepdims, correction);
+  return astype(sqrt(variance_of_numbers(x, axes, keepdims, correction)), real_type(x.type()));
 }
 
 Array nanargmin(const Array& x, const OptionalAxes& axes, bool keepdims) {
@@ -77,6 +81,10 @@ Array nancumprod(const Array& x, int axis, std::optional<DType> type) {
 
 Array nan_to_num(const Array& x, const Operand& nan, const std::optional<Operand>& positive,
                  const std::optional<Operand>& negative) {
+  if (is_complex(x.type())) {
+    return complex(nan_to_num(real(x), nan, positive, negative),
+                   nan_to_num(imag(x), nan, positive, negative));
+  }
   if (!is_float(x.type())) return x;
   const double greatest =
       x.type() == DType::F32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();

@@ -15,7 +15,7 @@
 namespace tempe::ops {
 namespace {
 
-Array inexact(const Array& x) { return is_same_kind_cast(x.type(), DType::I64) ? astype(x, DType::F64) : x; }
+Array inexact(const Array& x) { return astype(x, mean_type(x.type())); }
 
 /// The distances between the `count` coordinates, lying along `axis` of `rank`.
 Array distances(const Array& coordinates, int64_t count, int axis, int rank) {
@@ -113,15 +113,13 @@ Array polyval(const Array& coefficients, const Array& x) {
 
 Array isclose(const Operand& x, const Operand& y, const Operand& relative, const Operand& absolute,
               bool equal_nan) {
-  const DType common = result_type(x, y);
-  const Array b = y.as(is_same_kind_cast(common, DType::I64) ? DType::F64 : common);
+  const Array b = y.as(mean_type(result_type(x, y)));
   Array close = ((abs(x - b) <= absolute + (relative * abs(b))) & isfinite(b)) | equal(x, b);
   return equal_nan ? close | (not_equal(x, x) & isnan(b)) : close;
 }
 
 Array round_decimals(const Array& x, int64_t decimals) {
-  const bool is_whole = is_same_kind_cast(x.type(), DType::I64);
-  if (decimals == 0 || (is_whole && decimals > 0)) return round(x);
+  if (decimals == 0 || (!is_inexact(x.type()) && decimals > 0)) return round(x);
   const double unit = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   return decimals > 0 ? round(x * unit) / unit : astype(round(x / unit) * unit, x.type());
 }

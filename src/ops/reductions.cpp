@@ -80,8 +80,6 @@ DType total_type(DType type) {
   return is_unsigned(type) ? DType::U64 : DType::I64;
 }
 
-DType mean_type(DType type) { return is_inexact(type) ? type : DType::F64; }
-
 Array total(Reduction kind, const Array& x, const OptionalAxes& axes, bool keepdims, DType type) {
   if (type == DType::Bool) kind = kind == Reduction::Sum ? Reduction::Max : Reduction::Min;
   return astype(Reducer(x, axes, keepdims)(kind, astype(x, type)), type);
@@ -129,6 +127,8 @@ Array with_initial(const Array& x, int axis, int initial) {
 }
 
 }  // namespace
+
+DType mean_type(DType type) { return is_inexact(type) ? type : DType::F64; }
 
 Array sum(const Array& x, const OptionalAxes& axes, bool keepdims, std::optional<DType> type) {
   return total(Reduction::Sum, x, axes, keepdims, type.value_or(total_type(x.type())));

@@ -28,6 +28,9 @@ Array any(const Array& x, const OptionalAxes& axes = {}, bool keepdims = false);
 Array all(const Array& x, const OptionalAxes& axes = {}, bool keepdims = false);
 Array count_nonzero(const Array& x, const OptionalAxes& axes = {}, bool keepdims = false);
 
+/// The type of a mean: float64 for bools and integers.
+DType mean_type(DType type);
+
 /// Integers give float64. The variance divides by the count less `correction`.
 Array mean(const Array& x, const OptionalAxes& axes = {}, bool keepdims = false);
 Array var(const Array& x, const OptionalAxes& axes = {}, bool keepdims = false, double correction = 0);

@@ -84,6 +84,7 @@ Array searchsorted(const Array& sorted, const Array& values, bool right) {
   if (sorted.rank() != 1)
     fail(ErrorKind::Shape, "only a vector can be searched, not {}", to_string(sorted.shape()));
   const DType type = promote(sorted.type(), values.type());
+  if (is_complex(type)) refuse_complex(type, "a sorted search");
   const std::array operands = {astype(sorted, type), flatten(astype(values, type))};
   return reshape(prim::call(right ? "search_right" : "search_left", operands).front(), values.shape());
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "array/primitives.h"
+#include "ops/complex.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
@@ -47,7 +48,8 @@ Array slice_codes(const Array& x, int axis) {
   const int64_t count = x.shape()[axis];
   Array codes = zeros({count}, DType::I64);
   if (x.size() == 0) return codes;
-  const Array rows = reshape(moveaxis(x, {axis}, {0}), {count, -1});
+  const Array reals = is_complex(x.type()) ? stack(std::array{real(x), imag(x)}, -1) : x;
+  const Array rows = reshape(moveaxis(reals, {axis}, {0}), {count, -1});
   rows.elements();
   for (int64_t j = 0, distinct = 1; j < rows.shape()[1] && distinct < count; ++j) {
     const Array column = flatten(slice_along(rows, 1, {j, 1}));
@@ -66,18 +68,20 @@ Array slice_codes(const Array& x, int axis) {
 std::vector<Array> unique(const Array& x, bool first, bool inverse, bool counts, std::optional<int> axis,
                           bool equal_nan) {
   if (axis) axis = checked_axis(*axis, x.rank());
-  const bool of_slices = axis && x.rank() > 1;
-  const Array vector = of_slices ? slice_codes(x, *axis) : flatten(x);
-  if (first || inverse || of_slices) vector.elements();
+  const Array items = axis ? x : flatten(x);
+  const bool is_coded = items.rank() > 1 || is_complex(x.type());
+  Array vector = is_coded ? slice_codes(items, axis.value_or(0)) : items;
+  if (is_coded && equal_nan && items.rank() == 1) vector = where(isnan(items), items.size(), vector);
+  if (first || inverse || is_coded) vector.elements();
   const Runs runs(vector, equal_nan);
   std::vector<Array> results = {runs.values};
-  if (first || inverse || of_slices) {
+  if (first || inverse || is_coded) {
     const Array own_runs = runs.inverse(vector);
     own_runs.elements();
-    if (first || of_slices) {
+    if (first || is_coded) {
       Array firsts = zeros(runs.values.shape(), DType::I64);
       if (vector.size() > 0) prim::scatter(firsts, std::array{flip(own_runs)}, flip(arange(vector.size())));
-      if (of_slices) results[0] = take(x, firsts, *axis);
+      if (is_coded) results[0] = take(items, firsts, axis.value_or(0));
       if (first) results.push_back(firsts);
     }
     if (inverse) results.push_back(axis ? own_runs : reshape(own_runs, x.shape()));
@@ -89,6 +93,12 @@ std::vector<Array> unique(const Array& x, bool first, bool inverse, bool counts,
 Array isin(const Array& x, const Array& candidates) {
   constexpr int64_t kFewCandidates = 16;
   if (candidates.size() == 0) return full(x.shape(), false);
+  if (is_complex(result_type(x, candidates))) {
+    const Array both = concat(std::array{flatten(x), flatten(candidates)});
+    const Array codes = slice_codes(both, 0);
+    return isin(reshape(slice_along(codes, 0, {0, x.size()}), x.shape()),
+                slice_along(codes, 0, {x.size(), candidates.size()}));
+  }
   const Array table = sort(flatten(candidates));
   table.elements();
   const auto entry = [&](int64_t i) { return index(table, std::array<Index, 1>{i}); };
@@ -116,7 +126,7 @@ Array isin(const Array& x, const Array& candidates) {
 
 Array one_hot(const Array& x, DType type) {
   x.elements();
-  const Array values = Runs(flatten(x), true).values;
+  const Array values = unique(x).front();
   const Array own = expand_dims(x, {-1});
   return astype(equal(own, values) | (isnan(own) & isnan(values)), type);
 }

@@ -6,6 +6,7 @@
 
 #include "array/primitives.h"
 #include "base/error.h"
+#include "ops/complex.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/linalg.h"
@@ -17,8 +18,6 @@ namespace {
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
-DType fraction_type(DType type) { return is_float(type) ? type : DType::F64; }
-
 bool holds(const Array& condition) { return all(condition).item().as<bool>(); }
 
 /// The elements that go into each result of a reduction, as the rows of a matrix.
@@ -26,12 +25,13 @@ class Samples {
  public:
   Samples(const Array& x, const OptionalAxes& axes, bool keepdims, bool skip_nan)
       : rows_(x), skip_nan_(skip_nan && is_float(x.type())) {
+    if (is_complex(x.type())) refuse_complex(x.type(), "a quantile");
     const Axes reduced = checked_axes(axes, x.rank());
     const Axes kept = other_axes(reduced, x.rank());
     shape_ = extents(x.shape(), kept);
     rows_ = reshape(permute_dims(x, joined(kept, reduced)),
                     {element_count(shape_), element_count(extents(x.shape(), reduced))});
-    if (rows_.shape()[1] == 0) rows_ = full({rows_.shape()[0], 1}, kNaN, fraction_type(x.type()));
+    if (rows_.shape()[1] == 0) rows_ = full({rows_.shape()[0], 1}, kNaN, mean_type(x.type()));
     if (keepdims) shape_ = expanded_shape(shape_, reduced);
   }
 
@@ -116,7 +116,7 @@ Array median(const Array& x, const OptionalAxes& axes, bool keepdims, bool skip_
   const Samples samples(x, axes, keepdims, skip_nan);
   const Array sizes = reshape(samples.sizes(), {-1, 1});
   const auto [low, high] = samples.at(truncating_divide(sizes - 1, 2), truncating_divide(sizes, 2));
-  const DType type = fraction_type(x.type());
+  const DType type = mean_type(x.type());
   return samples.result(where(equal(low, high), astype(low, type), (astype(low, type) + high) / 2), {});
 }
 
@@ -134,7 +134,7 @@ Array quantile(const Array& x, const Operand& q, const OptionalAxes& axes, bool 
   if (!found->interpolates || (method == "linear" && !is_float(q.type()))) {
     return samples.result(samples.at(places), q.shape());
   }
-  const DType type = fraction_type(result_type(x, q));
+  const DType type = mean_type(result_type(x, q));
   const Array below = floor(places);
   const auto [low, high] = samples.at(below, ceil(places));
   const Array share = astype(places - below, type);
@@ -151,7 +151,7 @@ std::vector<Array> average(const Array& x, const OptionalAxes& axes, const std::
     const Array means = mean(x, axes, keepdims);
     return {means, full(means.shape(), element_count(extents(x.shape(), reduced)), means.type())};
   }
-  const DType type = promote(fraction_type(x.type()), weights->type());
+  const DType type = promote(mean_type(x.type()), weights->type());
   Array factors = astype(*weights, type);
   if (factors.shape() != x.shape()) {
     if (!axes || factors.shape() != extents(x.shape(), reduced)) {
@@ -171,10 +171,10 @@ Array cov(const Array& rows, double correction, const std::optional<Array>& freq
   if (rows.rank() != 2)
     fail(ErrorKind::Shape, "covariances need a vector or a matrix, not {}", to_string(rows.shape()));
   const int64_t count = rows.shape()[1];
-  const Array x = astype(rows, fraction_type(rows.type()));
+  const Array x = astype(rows, mean_type(rows.type()));
   if (!frequencies && !weights) {
     const Array centred = x - mean(x, Axes{1}, true);
-    return matmul(centred, matrix_transpose(centred)) /
+    return matmul(centred, matrix_transpose(conj(centred))) /
            std::max(static_cast<double>(count) - correction, 0.0);
   }
   if (frequencies && !holds(equal(*frequencies, round(*frequencies)))) {
@@ -185,13 +185,14 @@ Array cov(const Array& rows, double correction, const std::optional<Array>& freq
   const Array total = sum(factors);
   const Array centred = x - (sum(x * factors, Axes{1}, true) / total);
   const Array freedom = maximum(total - (correction * sum(factors * importance) / total), 0);
-  return astype(matmul(centred, matrix_transpose(centred * factors)) / freedom, x.type());
+  return astype(matmul(centred, matrix_transpose(conj(centred) * factors)) / freedom, x.type());
 }
 
 Array corrcoef(const Array& rows) {
   const Array covariances = cov(rows);
-  const Array deviations = sqrt(diagonal(covariances));
-  return clip(covariances / expand_dims(deviations, {1}) / deviations, -1, 1);
+  const Array deviations = sqrt(real(diagonal(covariances)));
+  Array correlations = covariances / expand_dims(deviations, {1}) / deviations;
+  return is_complex(rows.type()) ? correlations : clip(correlations, -1, 1);
 }
 
 }  // namespace tempe::ops

@@ -24,8 +24,8 @@ m.mean(0, xp.float32); xp.var(i, dtype=xp.float32); m.round(2); xp.around(i * 7,
 xp.clip(m, a_min=0, a_max=1); xp.where(i > 0)[1]; xp.where(i, 1); xp.argwhere(t > 1); xp.argwhere(3)
 xp.flatnonzero(i); xp.compress([0, 1, 1], m, 1); v.compress([True]); xp.lexsort((m[0], i[0] % 2))
 xp.lexsort(i % 2); xp.sort(v, kind="stable"); xp.power(m, 2); xp.arcsin(v); xp.mod(i, 3); xp.fabs(i)
-xp.rint(i); xp.deg2rad(i); xp.degrees(m); xp.isposinf(n); xp.isneginf(n); xp.divmod(i, 4)[1]
-divmod(m, 2)[0]; xp.select([m > 1, m > 0], [i, -i], 9); xp.select([m > 0], []); xp.nan_to_num(n)
+xp.rint(i); xp.deg2rad(i); xp.degrees(m); xp.isposinf(n); xp.isneginf(n); xp.divmod(i, 4)[1]; divmod(m, 2)[0]
+xp.select([m > 1, m > 0], [i, -i], 9); xp.select([m > 0], []); xp.nan_to_num(n)
 xp.nan_to_num(n, nan=1, posinf=2, neginf=3); xp.nan_to_num(n.astype(xp.float32)); xp.nan_to_num(i)
 xp.isclose(n, n); xp.isclose(n, n, equal_nan=True); xp.isclose(m, m + 1e-6); xp.isclose(i, 1, atol=1)
 xp.isclose(1, [1, 2]); xp.polyval([1, -2, 3], m); xp.polyval(v, 2); xp.polyval([], v); xp.polyval(i[0], i)
@@ -48,17 +48,22 @@ xp.isin(i, []); xp.union1d(i, [99]); xp.intersect1d(i, [1.0, 2, 99]); xp.setdiff
 xp.unique(i % 2, axis=1); xp.unique(n); xp.unique(n, equal_nan=False); xp.unique(v[:0], True, True, True)[3]
 xp.unique_counts(i).counts; xp.unique_all(n).inverse_indices; xp.unique_inverse(3).inverse_indices
 xp.median(t, (0, 2)); xp.median(i, 0, keepdims=True); xp.median(n); xp.median([1, 2]); xp.median(v[:0])
-xp.median(i > 0); xp.quantile(t, [[0.1], [0.7]], (2, 0), keepdims=True); xp.quantile(v, 1.5); xp.quantile(i, 1)
-xp.quantile(v, 0.5, method="best"); xp.percentile(m.astype(xp.float32), 30); xp.percentile(i, [0, 100], 1)
-xp.nanpercentile(m, 40, 0); xp.nanargmax(n); xp.nanargmin(v * xp.nan); xp.nanmean(i); xp.nanvar(n[:1], ddof=1)
-xp.histogram(m)[0]; xp.histogram(i, 3, (0, 2))[1]; xp.histogram(m, [-1, 0, 0.1, 2], density=True)[0]
-xp.histogram(m, 4, weights=i)[0]; xp.histogram(v[:0])[1]; xp.histogram([2, 2])[1]; xp.histogram(n)
-xp.histogram(n, 3, (-1, 1))[0]; xp.histogram(m, 0); xp.histogram(m, [1, 0]); xp.histogram(m, 3, (1, 0))
-xp.histogram(m, weights=v); xp.histogram(m, "best"); xp.histogram(m, 2.5); xp.histogram2d(v, m[0], (2, 3))[0]
-xp.histogramdd(m.T[:, :3], 2, density=True)[0]; xp.histogram2d(v, v, [-2, 0, 2])[0]; xp.pad(m, 1)
-xp.pad(i, ((1, 0), (2, 3)), constant_values=((7, 8), (9, 6))); xp.pad(v, -1); xp.pad(v, 1.5); xp.pad(v, 1, "best")
-xp.pad(v[:0], 1, "edge"); xp.pad(v[:0], 2); xp.pad(m, 2, "linear_ramp", end_values=(1, 5))
-xp.pad(i, (1, 2), "mean", stat_length=2); xp.pad(v, 1, "edge", constant_values=1)
+xp.median(i > 0); xp.quantile(t, [[0.1], [0.7]], (2, 0), keepdims=True); xp.quantile(v, 1.5)
+xp.quantile(i, 1); xp.quantile(v, 0.5, method="best"); xp.percentile(m.astype(xp.float32), 30)
+xp.percentile(i, [0, 100], 1); xp.nanpercentile(m, 40, 0); xp.nanargmax(n); xp.nanargmin(v * xp.nan)
+xp.nanmean(i); xp.nanvar(n[:1], ddof=1); xp.histogram(m)[0]; xp.histogram(i, 3, (0, 2))[1]
+xp.histogram(m, [-1, 0, 0.1, 2], density=True)[0]; xp.histogram(m, 4, weights=i)[0]; xp.histogram(v[:0])[1]
+xp.histogram([2, 2])[1]; xp.histogram(n); xp.histogram(n, 3, (-1, 1))[0]; xp.histogram(m, 0)
+xp.histogram(m, [1, 0]); xp.histogram(m, 3, (1, 0)); xp.histogram(m, weights=v); xp.histogram(m, "best")
+xp.histogram(m, 2.5); xp.histogram2d(v, m[0], (2, 3))[0]; xp.histogramdd(m.T[:, :3], 2, density=True)[0]
+xp.histogram2d(v, v, [-2, 0, 2])[0]; xp.pad(m, 1)
+xp.pad(i, ((1, 0), (2, 3)), constant_values=((7, 8), (9, 6))); xp.pad(v, -1); xp.pad(v, 1.5)
+xp.pad(v, 1, "best"); xp.pad(v[:0], 1, "edge"); xp.pad(v[:0], 2)
+xp.pad(m, 2, "linear_ramp", end_values=(1, 5)); xp.pad(i, (1, 2), "mean", stat_length=2)
+xp.pad(v, 1, "edge", constant_values=1); xp.unique(z); xp.unique_all(z).indices; xp.unique(z, axis=1)
+xp.isin(z, z[0]); xp.cov(z); xp.corrcoef(z); xp.nanmean(z + n[5:, None, None]); xp.nanstd(z, 0)
+xp.nan_to_num(z + n[:5]); xp.polyval(v, z); xp.isclose(z, z[0]); xp.gradient(z[0])
+xp.interp(v, xp.sort(m[0]), z[0]); xp.pad(z, 1, "reflect"); xp.average(z, 1, v); z.round(1)
 """
 
 rng = np.random.default_rng(0)
@@ -68,6 +73,7 @@ ARRAYS = {
     "t": rng.normal(size=(3, 4, 5)),
     "i": rng.integers(-5, 6, (4, 5)),
     "n": np.array([0.5, np.nan, np.inf, -1, -np.inf, np.nan, 0, 1]),
+    "z": rng.integers(0, 3, (4, 5)) + 1j * rng.integers(0, 2, (4, 5)),
 }
 
 
