@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -50,9 +50,29 @@ def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
     return np.isdtype(np.dtype(dtype), kind)
 
 
-def finfo(type: Array | DTypeLike, /) -> np.finfo[Any]:
-    """The limits of a floating-point type."""
-    return np.finfo(_dtype_of(type))
+class FloatInfo(NamedTuple):
+    """The limits of a floating-point type, as Python's numbers. `tiny` is `smallest_normal`."""
+
+    dtype: np.dtype[Any]
+    bits: int
+    eps: float
+    epsneg: float
+    max: float
+    min: float
+    smallest_normal: float
+    smallest_subnormal: float
+    tiny: float
+    resolution: float
+    precision: int
+    nmant: int
+    minexp: int
+    maxexp: int
+
+
+def finfo(type: Array | DTypeLike, /) -> FloatInfo:
+    """The limits of a floating-point type, or of the parts of a complex one."""
+    info = np.finfo(_dtype_of(type))
+    return FloatInfo(info.dtype, *(np.asarray(getattr(info, name)).item() for name in FloatInfo._fields[1:]))
 
 
 def iinfo(type: Array | DTypeLike, /) -> np.iinfo[Any]:

@@ -254,7 +254,7 @@ class Program:
             "xp.isnan({})",
             "{} % 3",
             "xp.pow({}, 2)",
-            "{} // 2",
+            "xp.where(xp.isinf({0}), 0, {0} // 2)",
         ]
         jumps += ["xp.sqrt(xp.abs({} * 1.5))"]
         return self.add(self.random.choice(exact + (jumps if x.error == 0 else [])).format(x))

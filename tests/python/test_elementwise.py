@@ -18,7 +18,7 @@ ROUNDED_UNARY = """
 sqrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
 """
 EXACT_BINARY = """
-add subtract multiply divide floor_divide remainder fmod minimum maximum fmin fmax equal not_equal less
+add subtract multiply divide remainder fmod minimum maximum fmin fmax equal not_equal less
 less_equal greater greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
 bitwise_left_shift bitwise_right_shift
 """
@@ -60,6 +60,12 @@ def test_erf():
 def test_exact_binary(name):
     for dtype in SOME_DTYPES:
         agree(lambda xp, x: getattr(xp, name)(x[:, None], x), samples(dtype))
+
+
+def test_floor_divide():
+    for x in map(samples, SOME_DTYPES):
+        agree(lambda xp, x, y: x[:, None] // y, x[~np.isinf(x)], x)
+    same(tp.floor_divide(np.inf, [2, -2, np.inf]), [np.inf, -np.inf, np.nan])
 
 
 @pytest.mark.parametrize("name", ROUNDED_BINARY.split())

@@ -233,10 +233,20 @@ TYPED_TEST(ScalarOpOnFloats, ExactOperationsAreExact) {
 TYPED_TEST(ScalarOpOnFloats, FloorDivisionFollowsTheExactQuotient) {
   using T = TypeParam;
   constexpr T kInfinity = std::numeric_limits<T>::infinity();
-  const std::vector<std::array<T, 3>> cases = {
-      {1, T(0.1), 9},      {-1, T(0.1), -10},   {7, -2, -4},       {-6, 3, -2},           {-0.0, 2, -0.0},
-      {0, -2, -0.0},       {-1, -2, 0},         {1, 0, kInfinity}, {1, -0.0, -kInfinity}, {0, 0, NAN},
-      {kInfinity, 2, NAN}, {-1, kInfinity, -1}, {1, kInfinity, 0}, {NAN, 1, NAN}};
+  const std::vector<std::array<T, 3>> cases = {{1, T(0.1), 9},
+                                               {-1, T(0.1), -10},
+                                               {7, -2, -4},
+                                               {-6, 3, -2},
+                                               {-0.0, 2, -0.0},
+                                               {0, -2, -0.0},
+                                               {-1, -2, 0},
+                                               {1, 0, kInfinity},
+                                               {1, -0.0, -kInfinity},
+                                               {0, 0, NAN},
+                                               {kInfinity, 2, kInfinity},
+                                               {-1, kInfinity, -1},
+                                               {1, kInfinity, 0},
+                                               {NAN, 1, NAN}};
   for (const auto& [x, y, expected] : cases) {
     EXPECT_PRED2(same_value<T>, values_of<T>(evaluate<T>(ScalarOp::FloorDiv, {x}, {y}))[0], expected)
         << x << " // " << y;

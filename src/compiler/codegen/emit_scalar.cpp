@@ -87,7 +87,8 @@ Value* float_floored(const MathBuilder& m, ScalarOp op, Value* x, Value* y) {
   Value* rounds_up = ir.CreateFCmpOGT(ir.CreateFSub(near, whole), m.real(x, 0.5));
   whole = ir.CreateSelect(rounds_up, ir.CreateFAdd(whole, m.real(x, 1)), whole);
   Value* ratio = ir.CreateFDiv(x, y);
-  return ir.CreateSelect(m.is_zero(y), ratio, m.copysign(whole, ratio));
+  // A zero divisor or an infinite dividend leaves no remainder. The Array API then asks for the ratio.
+  return ir.CreateSelect(ir.CreateFCmpUNO(rest, rest), ratio, m.copysign(whole, ratio));
 }
 
 Value* float_sign(const MathBuilder& m, Value* x) {
