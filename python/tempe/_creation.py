@@ -37,7 +37,7 @@ def asarray(
     check_device(device)
     if not isinstance(obj, _core.Variable):
         if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):
-            return asarray(np.from_dlpack(obj), dtype, copy=copy)
+            return asarray(np.from_dlpack(cast("Any", obj)), dtype, copy=copy)
         return _core.from_numpy(obj, dtype, copy is False)
     x = cast("Array", obj)
     if dtype is None or x.dtype == dtype:
@@ -61,8 +61,10 @@ def copy(x: ArrayLike, /) -> Array:
 
 
 def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> Array:
-    """The value that an array of another library has now. `copy=False` borrows its memory, as in `asarray`."""
-    return asarray(x if isinstance(x, _core.Variable) else np.from_dlpack(x), device=device, copy=copy)
+    """The value that another library's array has now. `copy=False` borrows its memory, as in `asarray`."""
+    if not isinstance(x, _core.Variable):
+        x = np.from_dlpack(x)
+    return asarray(x, device=device, copy=copy)
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:

@@ -22,7 +22,6 @@ _refusal = threading.local()
 
 def _request(x: Array) -> tuple[int, int, int]:
     caller = sys._getframe(1).f_back
-    caller = caller and caller.f_back
     return id(x), id(caller), caller.f_lasti if caller else 0
 
 

@@ -19,8 +19,8 @@ def _check_exists(path: str | os.PathLike[str]) -> None:
 def read(path: str | os.PathLike[str], /) -> Array:
     """The array in a `.npy` file, of which only what is used is read, when it is needed.
 
-    If the file is written to before then, that raises `OSError`. Replacing it, as `write` does, or deleting it
-    leaves the array its old contents. For a CSV file, use `read_matrix`.
+    If the file is written to before then, that raises `OSError`. Replacing it, as `write` does, or deleting
+    it leaves the array its old contents. For a CSV file, use `read_matrix`.
     """
     _check_exists(path)
     return _core.read(path)

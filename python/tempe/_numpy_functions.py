@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Parameter = inspect.Parameter
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-_UNSET = np._NoValue  # type: ignore[attr-defined]
+_UNSET = np._NoValue
 _SYNONYMS = {"a_min": "min", "a_max": "max", "rcond": "rtol"}
 _ATTRIBUTES = {np.shape: "shape", np.ndim: "ndim", np.size: "size"}
 _UFUNCS = {getattr(np, name): ufunc for ufunc, name in REDUCTIONS.items()}

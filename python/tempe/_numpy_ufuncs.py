@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -52,11 +52,11 @@ def lazily(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[
     out, *more = options.pop("out", None) or (None,)
     if more or not options.keys() <= keywords or not (out is None or isinstance(out, _core.Variable)):
         return None
-    result = form(ufunc, out, *inputs, **options)
+    result: Array | None = form(ufunc, out, *inputs, **options)
     if result is None or out is None:
         return result
     out[...] = result
-    return asarray(out)
+    return cast("Array", out)
 
 
 def _mask(where: Any) -> Array:

@@ -71,7 +71,8 @@ Dense read_box(const InputFile& file, const StoredArray& array, const Box& box,
                          array.type,
                          {shape.begin() + piece.axis, shape.end()},
                          {layout.strides.begin() + piece.axis, layout.strides.end()}};
-      gather(wanted, 0, count, out);
+      const int64_t parts = is_complex(array.type) ? 2 : 1;
+      gather(parts == 2 ? wanted.as_reals() : wanted, 0, count * parts, out);
     }
     decode(out, out + (count * size));
     progress.finish_block();

@@ -109,3 +109,18 @@ def test_the_kernel_cache_is_shared_and_never_trusted(tmp_path):
     for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
         path.write_bytes(path.read_bytes()[:-9] + b"corrupted")
     assert run_python(source, **cache) == "9999900000 True\n"
+
+
+def test_a_long_loop_runs_in_flat_memory():
+    # Work that grew with each round would not end before the timeout.
+    output = run_python("""
+        import resource
+        for size in (100, 2500):
+            x, peaks = tp.asarray(np.ones(size)), []
+            for quarter in range(4):
+                for i in range(25_000):
+                    x = np.maximum(x[::-1], i) if i % 1000 else x - x.mean()
+                peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+            print(int(x[0]), peaks[-1] - peaks[1] < 5000)
+    """)
+    assert output == "24999 True\n" * 2

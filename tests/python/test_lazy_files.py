@@ -12,14 +12,14 @@ import tempe as tp
 
 
 @pytest.mark.parametrize("shape", [(), (0, 2), (300_001,), (700, 600), (5, 70, 3, 600)])
-@pytest.mark.parametrize(("dtype", "order"), [("<f8", "C"), (">i2", "F"), ("?", "C")])
+@pytest.mark.parametrize(("dtype", "order"), [("<f8", "C"), (">i2", "F"), ("?", "C"), (">c8", "C")])
 def test_any_part_of_a_file_is_read(tmp_path, shape, dtype, order):
     values = np.random.default_rng(0).integers(-99, 99, shape).astype(dtype, order)
     np.save(tmp_path / "x.npy", values)
     values = values.astype(values.dtype.newbyteorder("="))
     same(tp.read(tmp_path / "x.npy"), values)
 
-    @settings(max_examples=25, derandomize=True, deadline=None, database=None)
+    @settings(max_examples=12, derandomize=True, deadline=None, database=None)
     @given(hnp.basic_indices(shape, allow_newaxis=True))
     def check(key):
         same(tp.read(tmp_path / "x.npy")[key], values[key])

@@ -118,3 +118,30 @@ def test_settings_last_for_their_block():
         with pytest.raises(ValueError, match=r"\w"):
             tp.config(**bad)
     assert repr(tp.config()) == before
+
+
+def test_a_failure_in_a_conversion_is_raised_once_and_not_remembered():
+    x = tp.arange(10**7)
+    with tp.config(memory="1M"):
+        for convert in (np.asarray, memoryview):
+            with pytest.raises(MemoryError):
+                convert(x)
+    assert x.__array__()[-1] == 10**7 - 1
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize(
+    ("code", "error", "text"),
+    [
+        ("x + tp.ones(7)", ValueError, "7"),
+        ("np.concatenate([x, x[None]])", ValueError, "1x"),
+        ("np.sum(x, axis=3)", np.exceptions.AxisError, "3"),
+        ("x[10**6]", IndexError, "1000000"),
+        ("x[tp.arange(2) * 10**6]", IndexError, "1000000"),
+        ("x & x", TypeError, "float64"),
+        ("tp.linalg.inv(x[:4].reshape(2, 2) * 0)", np.linalg.LinAlgError, "ingular"),
+    ],
+)
+def test_an_error_is_raised_where_the_operation_is_recorded(size, code, error, text):
+    with pytest.raises(error, match=text):
+        eval(code, {"np": np, "tp": tp, "x": tp.exp(-tp.arange(size))})
