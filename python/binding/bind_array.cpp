@@ -55,11 +55,11 @@ constexpr std::array<std::pair<const char*, Array (*)(const Array&)>, 4> kUnary 
     {"__invert__", ops::bitwise_invert},
 }};
 
-/// Other objects get to run their own reflected operators.
+/// Other objects get to run their own reflected operators. So do masked arrays, to keep their masks.
 bool is_operand(nb::handle object) {
   PyObject* const raw = object.ptr();
   return as_variable(object) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) || PyComplex_Check(raw) ||
-         PyList_Check(raw) || PyTuple_Check(raw) || is_numpy(object);
+         PyList_Check(raw) || PyTuple_Check(raw) || (is_numpy(object) && !nb::hasattr(object, "mask"));
 }
 
 nb::object apply(Binary function, nb::handle left, nb::handle right) {

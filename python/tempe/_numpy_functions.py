@@ -21,7 +21,7 @@ Parameter = inspect.Parameter
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _UNSET = np._NoValue
 _SYNONYMS = {"a_min": "min", "a_max": "max", "rcond": "rtol"}
-_ATTRIBUTES = {np.shape: "shape", np.ndim: "ndim", np.size: "size"}
+_NEED_NO_ELEMENTS = {np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj, np.common_type}
 _UFUNCS = {getattr(np, name): ufunc for ufunc, name in REDUCTIONS.items()}
 _WRITE_TO_FIRST = {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask}
 
@@ -160,8 +160,8 @@ def array_function(
     """Stays lazy if Tempe has the function and every argument that is given; otherwise runs in NumPy."""
     if not all(issubclass(kind, _core.Variable | np.ndarray) for kind in types):
         return NotImplemented
-    if function in _ATTRIBUTES and len(arguments) + len(options) == 1:
-        return getattr(self, _ATTRIBUTES[function])
+    if function in _NEED_NO_ELEMENTS:
+        return function._implementation(*arguments, **options)
     given = _given(function, arguments, options)
     out = given.pop("out", None)
     writes_first = (

@@ -42,6 +42,8 @@ LAZY = [
     "np.ones(3, like=x)",
     "np.sort(x, axis=0)",
     "np.linalg.matrix_transpose(x)",
+    "np.linalg.norm(x, axis=1)",
+    "np.einsum('ij,ik', x, x)",
     "np.add.reduce(x)",
     "np.add.reduce(x, None, np.int8)",
     "np.maximum.reduce(x, axis=1, keepdims=True, initial=4)",
@@ -63,6 +65,7 @@ IN_NUMPY = [
     "np.where(x > 2, 'a', 'b')",
     "np.block([[x], [x]])",
     "np.add(x, np.ma.masked_less(np.arange(3), 1)).mask",
+    "(x * np.ma.masked_less(np.arange(3), 1)).mask",
     "np.concatenate([x, np.ma.zeros((1, 3))]).shape",
     "(*np.shape(x), np.ndim(x), np.size(x), np.size(x, 1))",
 ]
@@ -106,6 +109,7 @@ def test_nothing_is_computed_on_the_way():
     codes = [code for code in LAZY if "power" not in code]
     _, memory = extra_memory(lambda: [eval(code, {"np": np, "x": x}) for code in codes])
     assert memory < 10**5
+    assert (np.size(x, 1), np.iscomplexobj(x)) == (3, False)
     assert np.exp(x, out=x, where=x > 2) is x
 
 
