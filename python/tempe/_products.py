@@ -65,7 +65,7 @@ def kron(a: ArrayLike, b: ArrayLike) -> Array:
 def cross(
     a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Array:
-    """The cross products of vectors of three elements. `axis` stands for all of `axisa`, `axisb` and `axisc`."""
+    """The cross products of vectors of three elements. `axis` stands for all three other axes."""
     return _core.cross(a, b, axisa, axisb, axisc) if axis is None else _core.cross(a, b, axis, axis, axis)
 
 
@@ -91,7 +91,7 @@ def _spelt(labels: Iterable[Any]) -> str:
 
 
 def einsum(*operands: Any, dtype: DTypeLike | None = None, optimize: object = True) -> Array:
-    """Multiplies arrays and sums over the labels that the output lacks: `einsum("ij,jk->ik", a, b)` is `a @ b`.
+    """Multiplies, and sums over the labels that the output lacks: `einsum("ij,jk->ik", a, b)` is `a @ b`.
 
     Without the arrow, the output has the labels that occur once, in alphabetical order. `...` stands for the
     axes without a label, and a label that is repeated in one operand takes its diagonal. Labels may also be

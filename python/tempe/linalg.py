@@ -246,10 +246,11 @@ def matrix_rank(
 
 
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
-    """The shortest `x` that minimises `norm(a @ x - b)`, its squared errors, and the rank and singular values of `a`.
+    """The shortest `x` that minimises `norm(a @ x - b)`.
 
-    The errors are empty unless `a` is tall and of full rank. Singular values up to `rcond` times the largest
-    count as zero; by default that is the greater extent times the epsilon of float64.
+    Returns it with its squared errors, the rank of `a`, and its singular values. The errors are empty unless
+    `a` is tall and of full rank. Singular values up to `rcond` times the largest count as zero; by default
+    that is the greater extent times the epsilon of float64.
     """
     return _core.lstsq(a, b, rcond)
 

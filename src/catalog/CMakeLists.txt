@@ -3,3 +3,6 @@ tempe_layer(catalog USES prim data LIBRARIES ${OPENBLAS_LIBRARY})
 
 # See openblas_setup.cpp.
 target_link_options(tempe_core PRIVATE LINKER:--wrap=getenv,--wrap=blas_memory_alloc,--wrap=blas_memory_free)
+
+# -O2 would neither unroll nor vectorise their loops over small matrices.
+set_source_files_properties(linalg/lu.cpp linalg/solve.cpp PROPERTIES COMPILE_OPTIONS -O3)

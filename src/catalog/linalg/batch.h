@@ -15,6 +15,16 @@ using OperandTypes = std::span<const ArrayType>;
 /// Up to this order, plain loops beat a call of BLAS, which takes a lock for its working memory.
 inline constexpr int kTinyOrder = 16;
 
+/// Calls `f(n)`, with a constant for the smallest orders, so that its loops unroll.
+decltype(auto) with_order(int n, const auto& f) {
+  switch (n) {
+    case 2: return f(std::integral_constant<int, 2>());
+    case 3: return f(std::integral_constant<int, 3>());
+    case 4: return f(std::integral_constant<int, 4>());
+    default: return f(n);
+  }
+}
+
 /// Columns in a panel and in a task. It is fixed, so that the bits do not depend on the number of threads.
 inline constexpr int kPanel = 128;
 

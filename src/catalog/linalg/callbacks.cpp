@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "catalog/linalg/column_matrix.h"
+#include "catalog/linalg/batch.h"
 
 namespace tempe::catalog::lapack {
 namespace {
@@ -66,15 +66,32 @@ void shared_gemv(char form, int m, int n, T alpha, const T* a, int stride, const
 
 CBLAS_UPLO to_triangle(char letter) { return letter == 'L' ? CblasLower : CblasUpper; }
 
-/// Only the form that the reduction to a tridiagonal matrix uses is shared out. Each task takes every
-/// so-manyth strip of columns, reads it twice while it is in the cache, and sums into a vector of its own.
+/// y = alpha A x, from the lower triangle.
+template <class T>
+void tiny_hemv(int n, T alpha, const T* a, int64_t stride, const T* x, T* y) {
+  std::fill_n(y, n, T(0));
+  for (int j = 0; j < n; ++j) {
+    const T* column = a + j * stride;
+    T sum = std::real(column[j]) * x[j];
+    for (int i = j + 1; i < n; ++i) {
+      y[i] += column[i] * x[j];
+      sum += conjugate(column[i]) * x[i];
+    }
+    y[j] = alpha * (y[j] + sum);
+  }
+}
+
+/// Only the form that the reduction to a tridiagonal matrix uses is shared out. The tasks take strips of
+/// columns in turn, read each twice while it is in the cache, and sum into vectors of their own.
 template <class T>
 void shared_hemv(char triangle, int n, T alpha, const T* a, int stride, const T* x, int x_step, T beta, T* y,
                  int y_step) {
-  constexpr int kStrip = 16;
+  constexpr int kStrip = 32;
   const auto hemv = pick<T>(cblas_dsymv, cblas_zhemv);
   const int tasks = static_cast<int>(std::min(0.25 * n * n / kVectorTask, 16.0)) & ~1;
-  if (tasks < 2 || triangle != 'L' || x_step != 1 || y_step != 1 || beta != T(0)) {
+  const bool usual = triangle == 'L' && x_step == 1 && y_step == 1 && beta == T(0);
+  if (usual && n <= kTinyOrder) return tiny_hemv(n, alpha, a, stride, x, y);
+  if (tasks < 2 || !usual) {
     hemv(CblasColMajor, to_triangle(triangle), n, factor(alpha), a, stride, x, x_step, factor(beta), y,
          y_step);
     return;

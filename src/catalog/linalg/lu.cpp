@@ -6,10 +6,60 @@ namespace tempe::catalog {
 
 using namespace lapack;
 
+namespace {
+
+template <class T>
+void factor_tiny(auto n, T* a, int* pivots) {
+  for (int k = 0; k < n; ++k) {
+    T* column = a + k * n;
+    int best = k;
+    for (int i = k + 1; i < n; ++i) best = magnitude(column[i]) > magnitude(column[best]) ? i : best;
+    pivots[k] = best + 1;
+    const T pivot = column[best];
+    if (pivot == T(0)) continue;
+    for (int j = 0; j < n; ++j) std::swap(a[j * n + k], a[j * n + best]);
+    for (int i = k + 1; i < n; ++i) column[i] /= pivot;
+    for (int j = k + 1; j < n; ++j) {
+      T* other = a + j * n;
+      const T top = other[k];
+      for (int i = k + 1; i < n; ++i) other[i] -= column[i] * top;
+    }
+  }
+}
+
+template <class T>
+void substitute_tiny(auto n, const T* a, const int* pivots, T* b, int count) {
+  // Columns are innermost, so that their divisions overlap.
+  T* const end = b + count * n;
+  for (int j = 0; j < n; ++j) {
+    for (T* x = b; x < end; x += n) std::swap(x[j], x[pivots[j] - 1]);
+  }
+  for (int j = 0; j < n; ++j) {
+    const T* column = a + j * n;
+    for (T* x = b; x < end; x += n) {
+      const T known = x[j];
+      for (int i = j + 1; i < n; ++i) x[i] -= column[i] * known;
+    }
+  }
+  for (int j = n - 1; j >= 0; --j) {
+    const T* column = a + j * n;
+    for (T* x = b; x < end; x += n) {
+      const T known = x[j] /= column[j];
+      for (int i = 0; i < j; ++i) x[i] -= column[i] * known;
+    }
+  }
+}
+
+}  // namespace
+
 template <class T>
 bool Lu<T>::factor() {
   const int n = a.rows;
-  n <= kTinyOrder ? factor_tiny() : factor_panel(0);
+  if (n <= kTinyOrder) {
+    with_order(n, [&](auto order) { factor_tiny(order, a.data(), pivots.data()); });
+  } else {
+    factor_panel(0);
+  }
   for (int first = 0; first < n && n > kPanel; first += kPanel) apply_panel(first);
   for (int i = 0; i < n; ++i) {
     if (a(i, i) == T(0)) return false;
@@ -24,45 +74,7 @@ void Lu<T>::substitute(T* b, int count) const {
     call(pick<T>(dgetrs_, zgetrs_), 'N', n, count, a.data(), n, pivots.data(), b, n);
     return;
   }
-  // Columns are innermost, so that their divisions overlap.
-  T* const end = b + count * n;
-  for (int j = 0; j < n; ++j) {
-    for (T* x = b; x < end; x += n) std::swap(x[j], x[pivots[j] - 1]);
-  }
-  for (int j = 0; j < n; ++j) {
-    const T* column = a.at(0, j);
-    for (T* x = b; x < end; x += n) {
-      const T known = x[j];
-      for (int i = j + 1; i < n; ++i) x[i] -= column[i] * known;
-    }
-  }
-  for (int j = n - 1; j >= 0; --j) {
-    const T* column = a.at(0, j);
-    for (T* x = b; x < end; x += n) {
-      const T known = x[j] /= column[j];
-      for (int i = 0; i < j; ++i) x[i] -= column[i] * known;
-    }
-  }
-}
-
-template <class T>
-void Lu<T>::factor_tiny() {
-  const int n = a.rows;
-  for (int k = 0; k < n; ++k) {
-    T* column = a.at(0, k);
-    int best = k;
-    for (int i = k + 1; i < n; ++i) best = magnitude(column[i]) > magnitude(column[best]) ? i : best;
-    pivots[k] = best + 1;
-    const T pivot = column[best];
-    if (pivot == T(0)) continue;
-    for (int j = 0; j < n; ++j) std::swap(a(k, j), a(best, j));
-    for (int i = k + 1; i < n; ++i) column[i] /= pivot;
-    for (int j = k + 1; j < n; ++j) {
-      T* other = a.at(0, j);
-      const T top = other[k];
-      for (int i = k + 1; i < n; ++i) other[i] -= column[i] * top;
-    }
-  }
+  with_order(n, [&](auto order) { substitute_tiny(order, a.data(), pivots.data(), b, count); });
 }
 
 template <class T>

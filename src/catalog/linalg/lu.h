@@ -22,7 +22,6 @@ class Lu {
   std::vector<int> pivots;  ///< The row that each was swapped with, counted from 1.
 
  private:
-  void factor_tiny();
   void factor_panel(int first);
   void apply_panel(int first);
 };

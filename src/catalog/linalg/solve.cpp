@@ -1,7 +1,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <numeric>
+#include <random>
 
 #include "base/error.h"
 #include "catalog/linalg/batch.h"
@@ -27,22 +27,25 @@ class Solver {
         n_(lu_.a.rows),
         row_scales_(n),
         column_scales_(n),
-        sums_(2 * n),
+        probe_(n),
         work_(4 * n),
-        integer_work_(n) {}
+        other_work_(2 * n) {
+    std::minstd_rand random;
+    for (double& x : probe_) x = std::uniform_real_distribution(-1.0, 1.0)(random);
+  }
 
-  /// Factors the scaled form of a matrix. Returns that form's reciprocal condition number: an estimate, or a
-  /// lower bound if one shows that it is at least `enough`. NaN if the matrix is not finite.
+  /// Factors the scaled form of a matrix. Returns an estimate of that form's reciprocal condition number,
+  /// which is rough if it is far above `enough`. NaN if the matrix is not finite.
   double factor(const Dense& batch, int64_t index, double enough) {
     const ColumnMatrix<T>& a = lu_.a;
     a.load(batch, index);
     if (!a.is_finite()) return std::numeric_limits<double>::quiet_NaN();
-    const double norm = equilibrate();
+    const double norm = with_order(n_, [&](auto n) { return equilibrate(n); });
     if (!lu_.factor()) return 0;
-    double reciprocal = 1 / (norm * bound_inverse_norm());
-    if (reciprocal >= enough) return reciprocal;
+    double reciprocal = 1 / (norm * probe_inverse_norm());
+    if (reciprocal * reciprocal > enough) return reciprocal;
     const int status = call(pick<T>(dgecon_, zgecon_), '1', n_, a.data(), n_, norm, &reciprocal, work_.data(),
-                            pick<T>(integer_work_.data(), sums_.data()));
+                            other_work_.data());
     return status == 0 ? reciprocal : 0;
   }
 
@@ -60,14 +63,14 @@ class Solver {
 
  private:
   void scale(T* column, const std::vector<double>& by_row) const {
-    for (int i = 0; i < n_; ++i) column[i] *= by_row[i];
+    const int n = n_;
+    for (int i = 0; i < n; ++i) column[i] *= by_row[i];
   }
 
   /// Scales rows and then columns by powers of two, which rounds nothing. Returns the result's 1-norm.
-  double equilibrate() {
-    const int n = n_;
+  double equilibrate(auto n) {
     double* by_row = row_scales_.data();
-    std::fill_n(by_row, n, 0);
+    std::fill(by_row, by_row + n, 0.0);
     for (int j = 0; j < n; ++j) {
       const T* column = lu_.a.at(0, j);
       for (int i = 0; i < n; ++i) by_row[i] = std::max(by_row[i], magnitude(column[i]));
@@ -76,41 +79,38 @@ class Solver {
     double norm = 0;
     for (int j = 0; j < n; ++j) {
       T* column = lu_.a.at(0, j);
-      double largest = 0;
-      double total = 0;
-      for (int i = 0; i < n; ++i) {
-        const double size = magnitude(column[i] * by_row[i]);
-        largest = std::max(largest, size);
-        total += size;
-      }
-      const double by = column_scales_[j] = scale_for(largest);
-      for (int i = 0; i < n; ++i) column[i] = column[i] * by_row[i] * by;
+      for (int i = 0; i < n; ++i) column[i] *= by_row[i];
+      const double total = sum_of_magnitudes(n, column);
+      const double by = column_scales_[j] = scale_for(total);
+      for (int i = 0; i < n; ++i) column[i] *= by;
       norm = std::max(norm, total * by);
     }
     return norm;
   }
 
-  /// A bound on the inverse's 1-norm, from supposing that nothing cancels in the substitutions. It settles
-  /// most small systems, for which LAPACK's estimate would take longer than all the rest.
-  double bound_inverse_norm() {
-    double* sums = sums_.data();
-    const auto weigh = [&](int j, int begin, int end) {
-      double total = 0;
-      for (int i = begin; i < end; ++i) total += sums[i] * magnitude(lu_.a(i, j));
-      return total;
-    };
-    for (int j = 0; j < n_; ++j) sums[j] = (1 + weigh(j, 0, j)) / std::abs(lu_.a(j, j));
-    for (int j = n_ - 1; j >= 0; --j) sums[j] += weigh(j, j + 1, n_);
-    return std::accumulate(sums, sums + n_, 0.0);
+  static double sum_of_magnitudes(auto n, const T* column) {
+    if (n > kTinyOrder) return pick<T>(cblas_dasum, cblas_dzasum)(n, column, 1);
+    double total = 0;
+    for (int i = 0; i < n; ++i) total += magnitude(column[i]);
+    return total;
+  }
+
+  /// The inverse's 1-norm, from one solution for random numbers: the chance that this is too small by a
+  /// factor of f is about 1 / f. It settles most systems, for which LAPACK's estimate would take as long as
+  /// all the rest.
+  double probe_inverse_norm() const {
+    std::ranges::copy(probe_, work_.data());
+    lu_.substitute(work_.data(), 1);
+    return sum_of_magnitudes(n_, work_.data());
   }
 
   Lu<T> lu_;
   const int n_;
   std::vector<double> row_scales_;
   std::vector<double> column_scales_;
-  std::vector<double> sums_;
+  std::vector<double> probe_;
   ColumnMatrix<T> work_;
-  std::vector<int> integer_work_;
+  std::vector<std::conditional_t<kIsComplex<T>, double, int>> other_work_;
 };
 
 /// Below this reciprocal condition number, the rounding of the elements alone decides the solution. The
