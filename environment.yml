@@ -28,6 +28,7 @@ dependencies:
   - fmt=12.2.0
   - cli11=2.7.2
   - nlohmann_json=3.12.0
+  - pythran=0.18.1  # For its copy of pocketfft.
   - nanobind=2.12.0
   - numpy=2.5.4
   # Tests

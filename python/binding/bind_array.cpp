@@ -193,6 +193,7 @@ void bind_array(nb::module_& module) {
   bind_view(module, "moveaxis", ops::moveaxis);
   bind_view(module, "expand_dims", ops::expand_dims);
   bind_view(module, "squeeze", ops::squeeze);
+  bind_view(module, "part", ops::part);
   bind_view(module, "flip", ops::flip);
 }
 

@@ -58,8 +58,7 @@ void bind_elementwise(nb::module_& module) {
                                                                      {OP(logical_and)},
                                                                      {OP(logical_or)},
                                                                      {OP(logical_xor)}});
-  bind_all<Array(const Array&)>(module, {{OP(real)}, {OP(imag)}, {OP(conj)}, {OP(angle)}});
-  bind(module, OP(complex));
+  bind_all<Array(const Array&)>(module, {{OP(imag)}, {OP(conj)}, {OP(angle)}});
   bind(module, OP(where));
   bind(module, OP(clip));
   bind(module, OP(astype));

@@ -29,7 +29,8 @@ struct Variable::Cell {
 };
 
 Variable::Variable(Variable& parent, ops::View view)
-    : type_(parent.type_), link_(std::make_unique<Link>(parent.link_->cell, std::move(view))) {}
+    : type_(view.type_for(parent.type_)),
+      link_(std::make_unique<Link>(parent.link_->cell, std::move(view))) {}
 
 Variable::~Variable() {
   if (link_) link_->cell->shown.erase(this);

@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from tempe import _array, linalg, random
+from tempe import _array, fft, linalg, random
 from tempe._array import Array
 from tempe._creation import (
     arange,
@@ -405,6 +405,7 @@ __all__ = [
     "expm1",
     "eye",
     "fabs",
+    "fft",
     "finfo",
     "fix",
     "flatnonzero",

@@ -103,12 +103,22 @@ class Array(_core.Variable):
     @property
     def real(self) -> Array:
         """A view of the real part."""
-        return _elementwise.real(self)
+        return _core.part(self, False) if self.dtype.kind == "c" else self[...]
+
+    @real.setter
+    def real(self, value: ArrayLike) -> None:
+        self.real[...] = value
 
     @property
     def imag(self) -> Array:
-        """A view of the imaginary part."""
-        return _elementwise.imag(self)
+        """A view of the imaginary part; zeros for a real array."""
+        return _core.part(self, True) if self.dtype.kind == "c" else _core.imag(self)
+
+    @imag.setter
+    def imag(self, value: ArrayLike) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
+        self.imag[...] = value
 
     @property
     def device(self) -> str:
@@ -155,7 +165,7 @@ class Array(_core.Variable):
             return _core.permute_dims(self, range(self.ndim - 1, -1, -1))
         return _core.permute_dims(self, (axes, *more) if more else axes)
 
-    def item(self, *position: int) -> bool | int | float:
+    def item(self, *position: int) -> Any:
         """The only element, or the one at a row-major or full position, as a Python number."""
         if position:
             return _core.item(self.ravel()[position] if len(position) == 1 else self[position])
@@ -195,7 +205,7 @@ class Array(_core.Variable):
             raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()")
         return bool(_core.item(self))
 
-    def _number(self) -> bool | int | float:
+    def _number(self) -> Any:
         if self.ndim != 0:
             raise TypeError(f"an array of shape {self.shape} is not a number")
         return _core.item(self)
@@ -210,7 +220,7 @@ class Array(_core.Variable):
         return complex(self._number())
 
     def __round__(self, digits: int | None = None) -> int | float:
-        return round(self._number(), digits)
+        return round(cast("float", self._number()), digits)
 
     def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
         return self // other, self % other

@@ -60,7 +60,7 @@ class RandomGenerator:
     def __init__(self, seed: int = ..., /) -> None: ...
     def __getattr__(self, name: str) -> _Operation: ...
 
-def item(x: Variable, /) -> bool | int | float: ...
+def item(x: Variable, /) -> Any: ...
 def is_operand(x: object, /) -> bool: ...
 def to_numpy(x: Variable, /) -> NDArray[Any]: ...
 def explain(arrays: object, /) -> str: ...
@@ -132,6 +132,22 @@ isin: _Operation
 kron: _Operation
 lexsort: _Operation
 linspace: _Operation
+imag: _Operation
+part: _Operation
+fft: _Operation
+ifft: _Operation
+rfft: _Operation
+irfft: _Operation
+hfft: _Operation
+ihfft: _Operation
+fftn: _Operation
+ifftn: _Operation
+rfftn: _Operation
+irfftn: _Operation
+fftfreq: _Operation
+rfftfreq: _Operation
+fftshift: _Operation
+ifftshift: _Operation
 matmul: _Operation
 matrix_norm: _Operation
 matrix_power: _Operation

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, overload
 
 from tempe import _core
+from tempe._creation import asarray
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -73,8 +74,6 @@ isfinite = _unary("isfinite", "Whether each element is neither infinite nor NaN.
 signbit = _unary("signbit", "Whether the sign bit is set, as it is in -0.0.")
 logical_not = _unary("logical_not", "Whether each element is zero.")
 conj = _unary("conj", "The complex conjugate.")
-real = _unary("real", "The real part.")
-imag = _unary("imag", "The imaginary part.")
 angle = _unary("angle", "The angle of a complex number in radians, from -pi to pi.")
 bitwise_invert = _unary("bitwise_invert", "`~x`.")
 
@@ -114,6 +113,16 @@ bitwise_right_shift = _binary("bitwise_right_shift", "`x1 >> x2`.")
 def round(x: ArrayLike, /, decimals: int = 0) -> Array:
     """Rounds to so many decimal places; halves go to even."""
     return _core.round_decimals(x, decimals)
+
+
+def real(x: ArrayLike, /) -> Array:
+    """A view of the real part."""
+    return asarray(x).real
+
+
+def imag(x: ArrayLike, /) -> Array:
+    """A view of the imaginary part; zeros for a real array."""
+    return asarray(x).imag
 
 
 @overload

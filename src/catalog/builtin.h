@@ -39,6 +39,11 @@ std::vector<Operation> svd_operations();
 /// accumulate in float64.
 std::vector<Operation> scan_operations();
 
+/// "fourier": the discrete Fourier transform along axis 1 of [outer, n, inner]. The second operand only gives
+/// the result's type and shape. If one of the two is real, the other holds the `n / 2 + 1` first frequencies.
+/// Then come a bool, which is true for the forward direction, and a float64 factor.
+Operation fourier_operation();
+
 /// "nonzero_positions": where a 1-D mask is true, as int64. The second operand is 1-D and only gives their
 /// number.
 Operation nonzero_operation();

@@ -10,7 +10,7 @@ namespace {
 
 std::vector<Operation> builtin_operations() {
   std::vector<Operation> all = {cholesky_operation(), nonzero_operation(), bincount_operation(),
-                                select_operation()};
+                                select_operation(), fourier_operation()};
   for (const auto& family :
        {solve_operations(), determinant_operations(), qr_operations(), eigen_operations(), svd_operations(),
         scan_operations(), sort_operations(), search_operations(), draw_operations()})

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "catalog/builtin.h"
+#include "catalog/complex_arithmetic.h"
 
 namespace tempe::catalog {
 namespace {
@@ -23,10 +24,9 @@ struct Product {
   template <class T>
   using Total = Wrapping<T, T>;
   static auto combine(auto total, auto x) { return total * x; }
-  /// As the element-wise product, without the standard library's search for infinities.
   template <class T>
   static std::complex<T> combine(std::complex<T> z, std::complex<T> w) {
-    return {(z.real() * w.real()) - (z.imag() * w.imag()), (z.real() * w.imag()) + (z.imag() * w.real())};
+    return times(z, w);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "io/encode.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -38,9 +39,11 @@ void gather(const Dense& array, int64_t first, int64_t count, std::byte* out) {
       in += rest % array.shape[axis] * array.strides[axis] * size;
     }
     const int64_t run = std::min(count, width - first % width);
-    visit(array.type, [&]<class T>(T) {
+    const auto copy = [&]<class T>(T) {
       for (int64_t i = 0; i < run; ++i) std::memcpy(out + i * sizeof(T), in + i * step, sizeof(T));
-    });
+    };
+    size == 16 ? copy(std::array<double, 2>())
+               : visit(array.type == DType::C64 ? DType::U64 : array.type, copy);
     out += run * size;
     first += run;
     count -= run;

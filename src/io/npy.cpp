@@ -255,10 +255,8 @@ void write(const Dense& array, const std::filesystem::path& path) {
   OutputFile file(path);
   file.append(fmt::format("{}{}{}{}{}{:<{}}\n", kMagic, '\1', '\0', static_cast<char>(length & 0xff),
                           static_cast<char>(length >> 8), fields, length - 1));
-  const Dense reals = is_complex(array.type) ? array.as_reals() : array;
-  const int64_t real_size = size_of(reals.type);
-  append_elements(file, reals, real_size, [&](const std::byte* elements, int64_t, int64_t count, char* out) {
-    return std::copy_n(reinterpret_cast<const char*>(elements), count * real_size, out);
+  append_elements(file, array, size, [&](const std::byte* elements, int64_t, int64_t count, char* out) {
+    return std::copy_n(reinterpret_cast<const char*>(elements), count * size, out);
   });
   file.commit();
 }

@@ -6,6 +6,7 @@
 
 #include "array/primitives.h"
 #include "base/error.h"
+#include "ops/complex.h"
 #include "ops/elementwise.h"
 #include "ops/linalg.h"
 #include "ops/manipulation.h"
@@ -39,6 +40,13 @@ int64_t range_length(long double start, long double stop, long double step, bool
   return steps > 0 ? static_cast<int64_t>(std::ceil(steps)) : 0;
 }
 
+Array evenly_spaced(double start, double stop, int64_t count, bool endpoint) {
+  const Array steps = arange(count);
+  const int64_t last = endpoint ? count - 1 : count;
+  Array values = (steps * ((stop - start) / static_cast<double>(std::max<int64_t>(last, 1)))) + start;
+  return endpoint && count > 1 ? where(equal(steps, last), stop, values) : values;
+}
+
 }  // namespace
 
 Array full(const Shape& shape, const Operand& value, std::optional<DType> type) {
@@ -70,12 +78,19 @@ Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> type) 
   return astype(values, type.value_or(working));
 }
 
-Array linspace(double start, double stop, int64_t count, bool endpoint, DType type) {
-  const Array steps = arange(count);
-  const int64_t last = endpoint ? count - 1 : count;
-  Array values = (steps * ((stop - start) / static_cast<double>(std::max<int64_t>(last, 1)))) + start;
-  if (endpoint && count > 1) values = where(equal(steps, last), stop, values);
-  return astype(is_integer(type) ? floor(values) : values, type);
+Array linspace(const Operand& start, const Operand& stop, int64_t count, bool endpoint,
+               std::optional<DType> type) {
+  if (!start.shape().empty() || !stop.shape().empty()) {
+    fail(ErrorKind::Type, "the ends of a range are numbers, not arrays of {} and {}",
+         to_string(start.shape()), to_string(stop.shape()));
+  }
+  const auto of_part = [&](Array (*part)(const Array&)) {
+    const auto number = [&](const Operand& end) { return part(end.as(DType::C128)).item().as<double>(); };
+    return evenly_spaced(number(start), number(stop), count, endpoint);
+  };
+  const Array values =
+      is_complex(result_type(start, stop)) ? complex(of_part(real), of_part(imag)) : of_part(real);
+  return astype(type && is_integer(*type) ? floor(values) : values, type.value_or(values.type()));
 }
 
 Array eye(int64_t rows, int64_t columns, int64_t offset, DType type) {

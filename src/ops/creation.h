@@ -19,7 +19,8 @@ Array arange(int64_t count);
 Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> type = {});
 
 /// `count` evenly spaced numbers. The last is exactly `stop`, or one step before it without `endpoint`.
-Array linspace(double start, double stop, int64_t count, bool endpoint = true, DType type = DType::F64);
+Array linspace(const Operand& start, const Operand& stop, int64_t count, bool endpoint = true,
+               std::optional<DType> type = {});
 
 /// Ones on the diagonal `offset` places above the main one; for `tri`, on it and below it.
 Array eye(int64_t rows, int64_t columns, int64_t offset = 0, DType type = DType::F64);

@@ -17,6 +17,8 @@ Axes long_axes(const Shape& shape) {
   return axes;
 }
 
+Array part_of(const Array& z, bool imaginary) { return imaginary ? prim::imag(z) : prim::real(z); }
+
 /// Runs `change` while `x` is rearranged. No second holder is kept, so an update stays in place.
 template <class Change, class Restore>
 void rearranged(Array& x, Array arrangement, const Change& change, const Restore& restore) {
@@ -99,26 +101,31 @@ View View::rebased() const {
 }
 
 Array View::read(const Array& x) const {
-  if (element_count(shape_) == 0) return zeros(shape_, x.type());
-  Array part = x;
+  if (element_count(shape_) == 0) return zeros(shape_, type_for(x.type()));
+  Array part = imaginary_ ? part_of(x, *imaginary_) : x;
   for (const Stage& stage : stages_) part = stage.read(part);
   return part;
 }
 
 void View::write(Array& x, Array value) const {
-  value = assigned_value(value, x.type(), shape_);
+  value = assigned_value(value, type_for(x.type()), shape_);
   if (element_count(shape_) == 0) return;
+  if (imaginary_) return modify(x, [&](Array& part) { part = std::move(value); });
   modify(std::span(stages_).first(stages_.size() - 1), x,
          [&](Array& part) { stages_.back().write(part, std::move(value)); });
 }
 
 void View::modify(Array& x, const std::function<void(Array&)>& change) const {
-  if (element_count(shape_) != 0) {
-    modify(stages_, x, change);
-    return;
+  if (element_count(shape_) == 0) {
+    Array nothing = read(x);
+    return change(nothing);
   }
-  Array nothing = read(x);
-  change(nothing);
+  if (!imaginary_) return modify(stages_, x, change);
+  modify(stages_, x, [&, imaginary = *imaginary_](Array& z) {
+    Array part = part_of(z, imaginary);
+    change(part);
+    z = imaginary ? prim::complex(prim::real(z), part) : prim::complex(part, prim::imag(z));
+  });
 }
 
 void View::modify(std::span<const Stage> stages, Array& x, const std::function<void(Array&)>& change) {
@@ -137,6 +144,11 @@ void View::modify(std::span<const Stage> stages, Array& x, const std::function<v
   rearranged(
       x, stage.read(x), [&] { modify(stages.subspan(1), x, change); },
       [&] { return reshape(stage.unarrange(x), shape); });
+}
+
+View part(View view, bool imaginary) {
+  view.imaginary_ = imaginary;
+  return view;
 }
 
 View index(View view, Key key) {

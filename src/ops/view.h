@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "ops/axes.h"
@@ -28,6 +29,8 @@ class View {
   View rebased() const;
 
   Array read(const Array& x) const;
+  /// The type that `read` gives.
+  DType type_for(DType type) const { return imaginary_ ? real_type(type) : type; }
 
   /// Rebinds `x` as `assign` does.
   void write(Array& x, Array value) const;
@@ -35,6 +38,8 @@ class View {
   /// Lets `change` rebind what the view shows to a value of the same shape and type, and writes that back.
   void modify(Array& x, const std::function<void(Array&)>& change) const;
 
+  /// One part of what the view shows of a complex array.
+  friend View part(View view, bool imaginary);
   /// The key is basic.
   friend View index(View view, Key key);
   friend View permute_dims(View view, const Axes& order);
@@ -66,7 +71,10 @@ class View {
   std::vector<Stage> stages_;  ///< At least one. They mean nothing once the view is empty.
   Shape shape_;
   Strides strides_;
+  std::optional<bool> imaginary_;  ///< Which part it shows of a complex array, if only one.
 };
+
+View part(View view, bool imaginary);
 
 // As their namesakes in `manipulation.h`.
 View index(View view, Key key);
