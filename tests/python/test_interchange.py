@@ -78,7 +78,9 @@ def test_what_cannot_be_borrowed_is_refused(source):
         tp.asarray(source, copy=False)
 
 
-@pytest.mark.parametrize("source", ["text", [None], 1j, np.ones(2, np.float16), np.datetime64("2020")])
+@pytest.mark.parametrize(
+    "source", ["text", [None], np.clongdouble(1j), np.ones(2, np.float16), np.datetime64("2020")]
+)
 def test_unsupported_types_are_refused(source):
     with pytest.raises(TypeError, match="is not supported"):
         tp.asarray(source)

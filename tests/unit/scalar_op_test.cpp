@@ -286,7 +286,7 @@ constexpr std::array kFunctions = {
     FUNCTION(Tanh, std::tanh(x), 3),      FUNCTION(Asinh, std::asinh(x), 2),
     FUNCTION(Acosh, std::acosh(x), 2),    FUNCTION(Atanh, std::atanh(x), 2),
     FUNCTION(Erf, std::erf(x), 1.5),      FUNCTION(Pow, power(x, y), 1.5),
-    FUNCTION(Atan2, std::atan2(x, y), 2), FUNCTION(Hypot, std::hypot(x, y), 1),
+    FUNCTION(Atan2, std::atan2(x, y), 2), FUNCTION(Hypot, std::hypot(x, y), 1.1),
 };
 
 /// In units of the last place. Zeros must have the right sign, and NaNs and infinities must match.

@@ -343,6 +343,23 @@ Value* sin_or_cos(const MathBuilder& m, ScalarOp op, Value* x) {
   return m.patch(y, ir.CreateFCmpOGT(magnitude, m.real(x, bound)), [&] { return call_library(m, op, x); });
 }
 
+/// The plain formula is within 1.1 units wherever its squares neither overflow nor underflow. Needs a true
+/// `fma`.
+Value* hypot(const MathBuilder& m, Values operands) {
+  llvm::IRBuilder<>& ir = m.ir;
+  Value* x = m.abs(operands[0]);
+  Value* y = m.abs(operands[1]);
+  Value* swap = ir.CreateFCmpOLT(x, y);
+  Value* larger = ir.CreateSelect(swap, y, x);
+  Value* smaller = ir.CreateSelect(swap, x, y);
+  Value* sum = m.fma(larger, larger, ir.CreateFMul(smaller, smaller));
+  const Wide bound = by_type(x, 0x1p100L, 0x1p960L);
+  Value* tiny = ir.CreateAnd(ir.CreateFCmpOLT(sum, m.real(x, 1 / bound)), ir.CreateNot(m.is_zero(larger)));
+  return m.patch(ir.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, sum),
+                 ir.CreateOr(tiny, ir.CreateFCmpUGT(sum, m.real(x, bound))),
+                 [&] { return call_library(m, ScalarOp::Hypot, operands); });
+}
+
 }  // namespace
 
 Value* emit_function(const MathBuilder& math, ScalarOp op, Values operands) {
@@ -360,6 +377,7 @@ Value* emit_function(const MathBuilder& math, ScalarOp op, Values operands) {
     case ScalarOp::Asinh: return keep_tiny(math, x, call_library_up_to(math, op, x, 1e18));
     case ScalarOp::Acosh: return call_library_up_to(math, op, x, 1e18);
     case ScalarOp::Tan: return keep_tiny(math, x, call_library(math, op, x));
+    case ScalarOp::Hypot: return math.has_fma() ? hypot(math, operands) : call_library(math, op, operands);
     default: return call_library(math, op, operands);
   }
 }
