@@ -23,6 +23,7 @@ void note_interrupt(int /*signal*/) {
 
 void handle_signals() {
   std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past the limit on file sizes then fails, as on a full disk.
   // A shell makes its background jobs ignore Ctrl-C.
   if (std::signal(SIGINT, note_interrupt) == SIG_IGN) std::signal(SIGINT, SIG_IGN);
   set_interrupt_hook([] {

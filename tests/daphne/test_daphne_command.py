@@ -189,3 +189,27 @@ def test_failed_write_is_an_error(script):
         result = script("print(1);", stdout=full)
     assert result.returncode == 1
     assert "cannot write to standard output: No space left" in result.stderr
+
+
+def test_a_limit_on_file_sizes_fails_only_the_scripts_write(tmp_path):
+    (tmp_path / "s.daphne").write_text('X = seq(1, 100000); print(sum(X)); write(X, "x.csv");')
+    command = f"ulimit -f 0; XDG_CACHE_HOME='{tmp_path}/cache' exec tempe run s.daphne"
+    result = subprocess.run(["sh", "-c", command], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stdout) == (1, "5000050000\n")
+    assert "File too large" in result.stderr
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["s.daphne"]
+
+
+def test_a_spoilt_or_unusable_kernel_cache_only_costs_time(script, tmp_path):
+    def total(cache):
+        result = script("print(sum(seq(1, 100000) * 2));", env={"XDG_CACHE_HOME": str(cache)})
+        return result.returncode, result.stdout, result.stderr
+
+    wanted = (0, "10000100000\n", "")
+    assert total(tmp_path / "cache") == wanted
+    entries = [path for path in tmp_path.glob("cache/**/*") if path.is_file()]
+    assert entries
+    for path in entries:
+        path.write_bytes(path.read_bytes()[:100])
+    assert total(tmp_path / "cache") == wanted
+    assert total(entries[0]) == wanted  # A file, so that not even root can write below it.
