@@ -1,6 +1,8 @@
 #include "array/node.h"
 
+#include <deque>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/mutex.h"
@@ -13,7 +15,7 @@ namespace {
 constexpr int kHeaviestGraph = 768;
 constexpr int kLargeInputWeight = 16;  // A loop cannot stream very many arrays at once.
 constexpr double kLargeInput = 1 << 20;
-constexpr double kWorthFreeing = 32 << 20;
+double worth_freeing() { return static_cast<double>(std::min<int64_t>(32 << 20, settings().memory / 8)); }
 
 /// Of a computed value, without the axes along which it repeats.
 double bytes_of(const Node& node) {
@@ -61,6 +63,25 @@ History exact_history(const Node& root) {
     }
   }
   return history;
+}
+
+/// A small lazy result keeps its large inputs alive, as in a list of the means of many files. So this
+/// thread's pending ones are computed whenever memory has grown since the first of them was recorded.
+void note_summary(const Array& summary) {
+  constexpr size_t kMostPending = 1024;
+  thread_local std::deque<std::pair<std::weak_ptr<Node>, int64_t>> pending;
+  const auto is_settled = [](const std::shared_ptr<Node>& node) { return !node || node->is_computed; };
+  while (!pending.empty() && (pending.size() > kMostPending || is_settled(pending.front().first.lock())))
+    pending.pop_front();
+  if (!pending.empty() &&
+      static_cast<double>(memory_use().current - pending.front().second) > worth_freeing()) {
+    std::vector<Array> due;
+    for (const auto& [weak, memory] : std::exchange(pending, {})) {
+      if (std::shared_ptr<Node> node = weak.lock()) due.emplace_back(std::move(node));
+    }
+    compute(due);
+  }
+  pending.emplace_back(summary.node(), memory_use().current);
 }
 
 /// The result itself stays lazy: it may be a broadcast, far too large to store.
@@ -114,8 +135,7 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
     to_store += bytes_of(node);
     recorded.has_slices = recorded.has_slices || node.recipe->has_slices || is_slice(*result.node());
   }
-  const double most_bytes =
-      std::max(4 * to_store, std::min(kWorthFreeing, static_cast<double>(settings().memory) / 8));
+  const double most_bytes = std::max(4 * to_store, worth_freeing());
   const auto is_too_much = [&] {
     return to_store > 0 && (history.weight > kHeaviestGraph || history.bytes > most_bytes);
   };
@@ -128,9 +148,13 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
     history.bytes = bound;  // What is held elsewhere now may not be later.
   }
 
+  const bool summarises = (recorded.primitive.kind == Primitive::Kind::Reduce ||
+                           recorded.primitive.kind == Primitive::Kind::Contract) &&
+                          history.bytes >= std::max(kLargeInput, 16 * bytes_of(*result.node()));
   lock.unlock();
 
   if (ends_here) end_history(operands);
+  if (summarises) note_summary(result);
   if (!settings().fuse) result.elements();
   return result;
 }
@@ -142,8 +166,8 @@ Array record_read(std::shared_ptr<const BlockSource> source, std::vector<Range> 
                                       Recipe{.source = std::move(source), .ranges = std::move(ranges)}));
 }
 
-bool is_affordable(const Dense& value) {
-  return value.size() * size_of(value.type) <= settings().memory / 4 - memory_use().current / 4;
+bool is_affordable(const Dense& value, int parts) {
+  return value.size() * size_of(value.type) <= (settings().memory - memory_use().current) / parts;
 }
 
 DType Array::type() const { return node_->elements.type; }

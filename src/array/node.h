@@ -57,8 +57,9 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
 /// Part of a source, which is read when it is first needed.
 Array record_read(std::shared_ptr<const BlockSource> source, std::vector<Range> ranges);
 
-/// Whether there is memory to spare for keeping a value that nobody has asked to keep.
-bool is_affordable(const Dense& value);
+/// Whether there is memory to spare for keeping a value that nobody has asked to keep: it takes no more than
+/// one of so many parts of what is free.
+bool is_affordable(const Dense& value, int parts = 4);
 
 namespace prim {
 

@@ -176,7 +176,9 @@ class SnapshotBuilder {
     const Node& node = **entry.node;
     const int64_t size = node.elements.size();
     if (size <= kSmallValue) return true;
-    if (!is_affordable(node.elements)) return false;
+    // A value that a loop keeps extending gets dearer with each round, in work and in kernels to compile.
+    const bool urgent = node.recipe->computed_before > 0 && entry.cost >= 2 * kCostlyTwice;
+    if (!is_affordable(node.elements, urgent ? 2 : 4)) return false;
     return size * kSmallerBy <= entry.source ||
            entry.cost >= (node.recipe->computed_before > 0 ? kCostlyTwice : kCostly);
   }

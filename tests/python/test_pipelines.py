@@ -100,3 +100,52 @@ def test_a_formula_too_long_to_stay_lazy_says_so():
     with tp.config(memory="100M"), pytest.raises(MemoryError, match="768 operations"):
         for _ in range(800):
             x = x + 1
+
+
+def test_a_list_of_lazy_means_lets_its_inputs_go():
+    term = np.ones(1_000_000)
+    means, memory = extra_memory(lambda: [tp.asarray(term).mean() for _ in range(60)])
+    assert memory < 10 * term.nbytes
+    same(tp.stack(means), np.ones(60))
+
+
+def compiled_by(work):
+    before = tp.kernel_counts()
+    work()
+    return sum(tp.kernel_counts()) - sum(before)
+
+
+def test_a_loop_with_little_memory_to_spare_does_not_compile_every_round():
+    def iterate():
+        x = tp.asarray(np.zeros(1_000_000))
+        for _ in range(200):
+            x = x * 0.5 + 1
+            total = float(x.sum())
+        assert total == 2e6
+
+    with tp.config(memory=tp.memory_use().current + 30_000_000):
+        assert compiled_by(iterate) < 30
+
+
+def test_a_long_costly_chain_runs_as_pieces_of_one_pipeline():
+    def chain(xp, x):
+        for _ in range(150):
+            x = xp.sin(x) + x
+        return x
+
+    x = np.linspace(0.1, 3, 5000)
+    assert tp.explain(chain(tp, tp.asarray(x))).count("pipeline") == 1
+    assert compiled_by(lambda: agree(chain, x, rtol=1e-14)) < 5
+
+
+def test_repeated_transpositions_do_not_multiply_the_work():
+    def mix(xp, x):
+        for _ in range(12):
+            x = x + xp.permute_dims(x, (1, 2, 3, 4, 5, 0)) + xp.permute_dims(x, (1, 0, 2, 3, 4, 5))
+        return x
+
+    agree(mix, whole_numbers(*[4] * 6))
+
+
+def test_many_columns_are_stacked():
+    agree(lambda xp, x: xp.stack([x[:, i] for i in range(251)], axis=1), whole_numbers(3000, 1000))

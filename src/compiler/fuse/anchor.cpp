@@ -1,6 +1,7 @@
 #include "compiler/fuse/anchor.h"
 
-#include <llvm/ADT/SmallSet.h>
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 #include "compiler/fuse/reads.h"
 
@@ -13,12 +14,24 @@ using mlir::Value;
 constexpr size_t kMostSlices = 8;
 constexpr size_t kManyReaders = 8;
 constexpr int kLongChain = 8;
+constexpr int kCostlyChain = 640;  // Compile time grows faster than a kernel, and equal pieces share one.
 
 void mark(Operation* op) { op->setDiscardableAttr(kAnchor, mlir::UnitAttr::get(op->getContext())); }
 
 bool is_plain(ir::ViewOp view) {
   return view.index_map().is_plain(ir::shape_of(view), ir::shape_of(view.getSource()));
 }
+
+bool is_transposition(const IndexMap& map) {
+  Axes loops;
+  for (int axis = 0; axis < map.axes(); ++axis) {
+    if (map.loop_of(axis) >= 0) loops.push_back(map.loop_of(axis));
+  }
+  return !llvm::is_sorted(loops);
+}
+
+/// Names a chain of views. The shift keeps it off the keys that a `DenseMap` reserves.
+size_t extend(size_t path, Operation* view) { return size_t{llvm::hash_combine(path, view)} >> 1; }
 
 double ratio(Value numerator, Value denominator) {
   return static_cast<double>(ir::count_of(numerator)) / static_cast<double>(ir::count_of(denominator));
@@ -51,6 +64,7 @@ struct Demand {
   /// For each distinct chain of slices that leads to it (0 for none): how often each element is computed.
   llvm::SmallDenseMap<size_t, double, 2> repeats;
   llvm::SmallPtrSet<Operation*, kManyReaders> readers;
+  llvm::SmallDenseSet<size_t, 2> orders;  ///< The distinct chains of transpositions that lead to it.
 
   bool is_sliced() const { return repeats.size() > repeats.count(0); }
   double total() const {
@@ -80,24 +94,34 @@ double repeat_factor(Operation* op, int position) {
   return mlir::isa<ir::ViewOp, ir::GatherOp>(op) ? ratio(op->getResult(0), op->getOperand(position)) : 1;
 }
 
-/// The length of the chain of inlined operations that ends in each value.
+/// The inlined operations that lead to each value.
 class Chains {
  public:
-  int add(Operation* op) {
-    int longest = 0;
-    for (const Value operand : op->getOperands())
-      longest = std::max(longest, is_inlined(operand) ? lengths_[operand] : 0);
-    return lengths_[op->getResult(0)] = longest + (mlir::isa<ir::ViewOp>(op) ? 0 : 1);
+  struct Chain {
+    int length = 0;  ///< Of the longest path.
+    int cost = 0;    ///< Of those that no earlier reader has been charged for.
+  };
+
+  Chain add(Operation* op) {
+    auto map = mlir::dyn_cast<ir::MapOp>(op);
+    Chain chain{.cost = map ? 1 + info(map.scalar_op()).cost : 0};
+    for (const Value operand : op->getOperands()) {
+      if (!is_inlined(operand)) continue;
+      chain.length = std::max(chain.length, chains_[operand].length);
+      chain.cost += std::exchange(chains_[operand].cost, 0);
+    }
+    chain.length += mlir::isa<ir::ViewOp>(op) ? 0 : 1;
+    return chains_[op->getResult(0)] = chain;
   }
 
  private:
-  llvm::DenseMap<Value, int> lengths_;
+  llvm::DenseMap<Value, Chain> chains_;
 };
 
 bool is_worth_a_nest(Operation* op, const Demand& demand) {
   if (mlir::isa<ir::ViewOp, ir::IotaOp>(op)) return false;
   if (mlir::isa<ir::ConcatOp>(op) && demand.is_sliced()) return true;
-  return demand.total() >= 1.5 || demand.repeats.size() > kMostSlices;
+  return demand.total() >= 1.5 || std::max(demand.repeats.size(), demand.orders.size()) > kMostSlices;
 }
 
 }  // namespace
@@ -115,17 +139,19 @@ void choose_anchors(ir::ProgramOp program) {
   for (Operation& op : llvm::reverse(body)) {
     Demand demand = demands.lookup(&op);
     if (is_elementwise(&op) && is_worth_a_nest(&op, demand)) mark(&op);
-    if (op.getDiscardableAttr(kAnchor)) demand = {.repeats = {{0, 1.0}}, .readers = {&op}};
+    if (op.getDiscardableAttr(kAnchor)) demand = {.repeats = {{0, 1.0}}, .readers = {&op}, .orders = {0}};
     auto view = mlir::dyn_cast<ir::ViewOp>(op);
     const bool slices = view && !is_plain(view);
+    const bool reorders = view && is_transposition(view.index_map());
     for (mlir::OpOperand& operand : op.getOpOperands()) {
       if (!is_elementwise(operand.get().getDefiningOp()) || demand.repeats.empty()) continue;
       Demand& inner = demands[operand.get().getDefiningOp()];
       const double factor = repeat_factor(&op, static_cast<int>(operand.getOperandNumber()));
       for (const auto& [path, repeat] : demand.repeats) {
-        double& known = inner.repeats[slices ? size_t{llvm::hash_combine(path, &op)} >> 1 : path];
+        double& known = inner.repeats[slices ? extend(path, &op) : path];
         known = std::max(known, repeat * factor);
       }
+      for (const size_t path : demand.orders) inner.orders.insert(reorders ? extend(path, &op) : path);
       for (Operation* reader : demand.readers) {
         if (inner.readers.size() < kManyReaders) inner.readers.insert(reader);
       }
@@ -134,10 +160,11 @@ void choose_anchors(ir::ProgramOp program) {
 
   Chains chains;
   for (Operation& op : body) {
-    if (!is_elementwise(&op) || chains.add(&op) < kLongChain || mlir::isa<ir::ViewOp>(op) || op.hasOneUse())
-      continue;
-    if (const Demand& demand = demands[&op]; demand.readers.size() == kManyReaders && demand.total() >= 1)
-      mark(&op);
+    if (!is_elementwise(&op)) continue;
+    const auto [length, cost] = chains.add(&op);
+    const Demand& demand = demands[&op];
+    const bool much_read = length >= kLongChain && !op.hasOneUse() && demand.readers.size() == kManyReaders;
+    if ((much_read || cost >= kCostlyChain) && !mlir::isa<ir::ViewOp>(op) && demand.total() >= 1) mark(&op);
   }
 }
 

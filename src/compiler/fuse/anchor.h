@@ -14,7 +14,8 @@ namespace tempe::compiler {
 /// - values that inlining would compute several times over: those that are broadcast, the small operand of a
 /// product,
 ///   those read through several slices, and long chains with very many readers;
-/// - a concatenation that is read through a slice.
+/// - a concatenation that is read through a slice;
+/// - the end of a chain that has grown too costly to compile as one kernel.
 void choose_anchors(ir::ProgramOp program);
 
 }  // namespace tempe::compiler

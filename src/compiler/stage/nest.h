@@ -61,6 +61,9 @@ class Nest {
   /// What computing it again from its loads would cost, in additions.
   int cost_of(int value) const { return costs_[value]; }
 
+  /// Whether more work in it would only add register spills and compile time.
+  bool is_large() const;
+
   /// Drops the instructions and accesses that no store needs.
   void prune();
 

@@ -15,9 +15,8 @@ using mlir::Operation;
 using mlir::Value;
 using runtime::Address;
 
-constexpr int kWorthKeeping = 4;    // The cost of a value above which storing and loading it is cheaper.
-constexpr int kLookBack = 8;        // Stages that a nest may be merged into.
-constexpr size_t kLargeNest = 256;  // Instructions above which merging only adds register spills.
+constexpr int kWorthKeeping = 4;  // The cost of a value above which storing and loading it is cheaper.
+constexpr int kLookBack = 8;      // Stages that a nest may be merged into.
 
 /// How a value lies along one dimension of the pipeline: its index on `axis` is the position minus `shift`.
 struct Along {
@@ -202,9 +201,7 @@ class Stager {
     for (; stage < count; ++stage) {
       const Nest& other = nest(stage);
       const bool same_folds = !folding_.contains(stage) || !frame.folds || other.reduced == frame.reduced;
-      if (!closed_.contains(stage) && other.space == frame.space && same_folds &&
-          other.instructions.size() < kLargeNest)
-        break;
+      if (!closed_.contains(stage) && other.space == frame.space && same_folds && !other.is_large()) break;
     }
     if (stage >= count) {
       stage = count;
