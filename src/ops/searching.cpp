@@ -35,7 +35,8 @@ Array sort(const Array& x, int axis, bool descending) {
 Array argsort(const Array& x, int axis, bool descending) {
   if (is_complex(x.type())) {
     const Array by_imag = argsort(imag(x), axis, descending);
-    return take_along_axis(by_imag, argsort(take_along_axis(real(x), by_imag, axis), axis, descending), axis);
+    const Array keys = where(isnan(imag(x)), imag(x), real(x));  // A NaN in either part goes last.
+    return take_along_axis(by_imag, argsort(take_along_axis(keys, by_imag, axis), axis, descending), axis);
   }
   Array order = on_lines("argsort", x, axis, descending);
   return descending ? (x.shape()[checked_axis(axis, x.rank())] - 1) - order : order;

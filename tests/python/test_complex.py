@@ -77,6 +77,10 @@ def test_exact_functions(name):
     agree(lambda xp, z: getattr(xp, name)(z), edges("complex128"))
 
 
+def test_sorting_puts_nan_last():
+    agree(lambda xp, z: xp.argsort(z), np.array([2, complex(0, np.nan), 1 + 1j, 1 - 1j]))
+
+
 def test_sign_and_division_do_not_overflow():
     z = grid([5e-324, 1e-200, 3.0, 1e200, 1.7e308], "complex128")
     same(tp.asarray(z) / z, np.ones_like(z), atol=1e-15)
