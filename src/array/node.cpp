@@ -27,6 +27,10 @@ double bytes_of(const Node& node) {
   return bytes;
 }
 
+History operator+(const History& a, const History& b) {
+  return {std::min(2 * kHeaviestGraph, a.weight + b.weight), a.bytes + b.bytes};
+}
+
 History history_of(const Node& node) {
   if (!node.is_computed) return node.recipe->history;
   const double bytes = bytes_of(node);
@@ -39,8 +43,8 @@ bool is_slice(const Node& node) {
          !primitive.map.is_plain(node.elements.shape, node.recipe->operands[0]->elements.shape);
 }
 
-/// Counts each value once, and only the bytes that nothing but this graph keeps alive.
-History exact_history(const Node& root) {
+/// Counts each value once. `owned` gets the bytes that nothing but this graph keeps alive.
+History exact_history(const Node& root, double& owned) {
   std::unordered_map<const Node*, int64_t> holders;
   std::unordered_map<const Buffer*, int64_t> buffer_holders;
   std::vector<const Node*> pending = {&root};
@@ -56,10 +60,10 @@ History exact_history(const Node& root) {
         continue;
       }
       const auto [buffer, is_new] = buffer_holders.try_emplace(operand->elements.buffer.get());
-      if (is_new) history.weight += history_of(*operand).weight;
+      if (is_new) history = history + history_of(*operand);
       const bool is_last =
           held == operand.use_count() && ++buffer->second == operand->elements.buffer.use_count();
-      if (is_last) history.bytes += bytes_of(*operand);
+      if (is_last) owned += bytes_of(*operand);
     }
   }
   return history;
@@ -128,26 +132,17 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   double to_store = 0;
   for (const Array& operand : operands) {
     const Node& node = *operand.node();
-    const History behind = history_of(node);
-    history = {std::min(2 * kHeaviestGraph, history.weight + behind.weight),
-               std::min(1e30, history.bytes + behind.bytes)};
+    history = history + history_of(node);
     if (node.is_computed) continue;
     to_store += bytes_of(node);
     recorded.has_slices = recorded.has_slices || node.recipe->has_slices || is_slice(*result.node());
   }
   const double most_bytes = std::max(4 * to_store, worth_freeing());
-  const auto is_too_much = [&] {
-    return to_store > 0 && (history.weight > kHeaviestGraph || history.bytes > most_bytes);
-  };
-  bool ends_here = false;
   // The sums count shared values twice, so they only say when to look closer.
-  if (is_too_much()) {
-    const double bound = history.bytes;
-    history = exact_history(*result.node());
-    ends_here = is_too_much();
-    history.bytes = bound;  // What is held elsewhere now may not be later.
-  }
-
+  double owned = 0;
+  if (history.weight > kHeaviestGraph || history.bytes > most_bytes)
+    history = exact_history(*result.node(), owned);
+  const bool ends_here = to_store > 0 && (history.weight > kHeaviestGraph || owned > most_bytes);
   const bool summarises = (recorded.primitive.kind == Primitive::Kind::Reduce ||
                            recorded.primitive.kind == Primitive::Kind::Contract) &&
                           history.bytes >= std::max(kLargeInput, 16 * bytes_of(*result.node()));

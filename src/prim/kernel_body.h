@@ -11,6 +11,13 @@
 
 namespace tempe {
 
+/// What an operation adds to the time that its kernel takes to compile.
+constexpr int code_size(ScalarOp op) { return 4 + info(op).cost; }
+
+/// The `code_size` at which a kernel takes no more work. Compile time grows faster than a kernel, and a long
+/// formula that repeats itself is cut into equal pieces that share one.
+inline constexpr int kLargeKernel = 640;
+
 /// One value that a loop nest computes at each of its points.
 struct Instruction {
   enum class Kind : uint8_t {

@@ -4,6 +4,7 @@
 #include <llvm/ADT/SmallPtrSet.h>
 
 #include "compiler/fuse/reads.h"
+#include "prim/kernel_body.h"
 
 namespace tempe::compiler {
 namespace {
@@ -14,7 +15,6 @@ using mlir::Value;
 constexpr size_t kMostSlices = 8;
 constexpr size_t kManyReaders = 8;
 constexpr int kLongChain = 8;
-constexpr int kCostlyChain = 640;  // Compile time grows faster than a kernel, and equal pieces share one.
 
 void mark(Operation* op) { op->setDiscardableAttr(kAnchor, mlir::UnitAttr::get(op->getContext())); }
 
@@ -104,7 +104,7 @@ class Chains {
 
   Chain add(Operation* op) {
     auto map = mlir::dyn_cast<ir::MapOp>(op);
-    Chain chain{.cost = map ? 1 + info(map.scalar_op()).cost : 0};
+    Chain chain{.cost = map ? code_size(map.scalar_op()) : 0};
     for (const Value operand : op->getOperands()) {
       if (!is_inlined(operand)) continue;
       chain.length = std::max(chain.length, chains_[operand].length);
@@ -164,7 +164,7 @@ void choose_anchors(ir::ProgramOp program) {
     const auto [length, cost] = chains.add(&op);
     const Demand& demand = demands[&op];
     const bool much_read = length >= kLongChain && !op.hasOneUse() && demand.readers.size() == kManyReaders;
-    if ((much_read || cost >= kCostlyChain) && !mlir::isa<ir::ViewOp>(op) && demand.total() >= 1) mark(&op);
+    if ((much_read || cost >= kLargeKernel) && !mlir::isa<ir::ViewOp>(op) && demand.total() >= 1) mark(&op);
   }
 }
 

@@ -59,15 +59,14 @@ void Nest::store(const Storage& to, int value, bool reduced) {
 }
 
 bool Nest::is_large() const {
-  constexpr int kMostCost = 512;
   constexpr int kMostStreams = 32;
   int cost = 0;
   for (const Instruction& instruction : instructions)
-    cost += instruction.kind == Kind::Map ? 1 + info(instruction.op).cost : 1;
+    cost += instruction.kind == Kind::Map ? code_size(instruction.op) : 0;
   const auto moves = [](const Storage& access) {
     return std::ranges::any_of(access.layout.strides, std::identity());
   };
-  return cost >= kMostCost || std::ranges::count_if(accesses, moves) >= kMostStreams;
+  return cost >= kLargeKernel || std::ranges::count_if(accesses, moves) >= kMostStreams;
 }
 
 void Nest::prune() {
