@@ -132,6 +132,7 @@ isin: _Operation
 kron: _Operation
 lexsort: _Operation
 linspace: _Operation
+conj: _Operation
 imag: _Operation
 part: _Operation
 fft: _Operation

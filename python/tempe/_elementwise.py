@@ -73,7 +73,6 @@ isinf = _unary("isinf", "Whether each element is infinite.")
 isfinite = _unary("isfinite", "Whether each element is neither infinite nor NaN.")
 signbit = _unary("signbit", "Whether the sign bit is set, as it is in -0.0.")
 logical_not = _unary("logical_not", "Whether each element is zero.")
-conj = _unary("conj", "The complex conjugate.")
 angle = _unary("angle", "The angle of a complex number in radians, from -pi to pi.")
 bitwise_invert = _unary("bitwise_invert", "`~x`.")
 
@@ -113,6 +112,11 @@ bitwise_right_shift = _binary("bitwise_right_shift", "`x1 >> x2`.")
 def round(x: ArrayLike, /, decimals: int = 0) -> Array:
     """Rounds to so many decimal places; halves go to even."""
     return _core.round_decimals(x, decimals)
+
+
+def conj(x: ArrayLike, /) -> Array:
+    """The complex conjugate."""
+    return _core.conj(x)
 
 
 def real(x: ArrayLike, /) -> Array:

@@ -72,7 +72,9 @@ def test_functions_that_stay_accurate_near_zero():
     same(tp.expm1([complex(-np.inf, 1), complex(np.inf, 0)]), np.array([-1, np.inf], complex))
 
 
-@pytest.mark.parametrize("name", "isnan isinf isfinite conj real imag negative round logical_not".split())
+@pytest.mark.parametrize(
+    "name", ["isnan", "isinf", "isfinite", "conj", "real", "imag", "negative", "round", "logical_not"]
+)
 def test_exact_functions(name):
     agree(lambda xp, z: getattr(xp, name)(z), edges("complex128"))
 
@@ -89,7 +91,7 @@ def test_sign_and_division_do_not_overflow():
     agree(lambda xp, z: z / 0, np.array([0, 1, -2j, 1 - 1j]))
 
 
-@pytest.mark.parametrize("name", "add sub mul truediv pow eq ne".split())
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv", "pow", "eq", "ne"])
 def test_operators_promote(name):
     apply = getattr(operator, name)
     for dtype in COMPLEX:
@@ -184,9 +186,26 @@ def test_views_and_updates_copy_nothing():
 
 @pytest.mark.parametrize(
     "source",
-    "z<z z//2 z%2 z&z ~z tp.floor(z) tp.max(z) tp.argmin(z) tp.clip(z,0,1) tp.erf(z) tp.signbit(z) "
-    "tp.hypot(z,1) z.astype(float) float(z[0]) tp.full(2,1j,float) tp.arange(3j) tp.ones(2).__iadd__(z) "
-    "tp.ones(2).__setitem__(0,1j)".split(),
+    [
+        "z<z",
+        "z//2",
+        "z%2",
+        "z&z",
+        "~z",
+        "tp.floor(z)",
+        "tp.max(z)",
+        "tp.argmin(z)",
+        "tp.clip(z,0,1)",
+        "tp.erf(z)",
+        "tp.signbit(z)",
+        "tp.hypot(z,1)",
+        "z.astype(float)",
+        "float(z[0])",
+        "tp.full(2,1j,float)",
+        "tp.arange(3j)",
+        "tp.ones(2).__iadd__(z)",
+        "tp.ones(2).__setitem__(0,1j)",
+    ],
 )
 def test_what_needs_real_numbers_refuses(source):
     with pytest.raises(TypeError, match="complex"):
