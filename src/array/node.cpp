@@ -28,7 +28,7 @@ double bytes_of(const Node& node) {
 }
 
 History operator+(const History& a, const History& b) {
-  return {std::min(2 * kHeaviestGraph, a.weight + b.weight), a.bytes + b.bytes};
+  return {std::min(2 * kHeaviestGraph, a.weight + b.weight), a.bytes + b.bytes, std::min(a.since, b.since)};
 }
 
 History history_of(const Node& node) {
@@ -53,6 +53,7 @@ History exact_history(const Node& root, double& owned) {
     const Node& node = *pending.back();
     pending.pop_back();
     ++history.weight;
+    history.since = std::min(history.since, node.recipe->recorded_at);
     for (const auto& operand : node.recipe->operands) {
       const int64_t held = ++holders[operand.get()];
       if (!operand->is_computed) {
@@ -129,16 +130,22 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   std::unique_lock lock = lock_graph();
   Recipe& recorded = *result.node()->recipe;
   History& history = recorded.history;
+  static int64_t recorded_weight = 0;
+  history.since = recorded.recorded_at = recorded_weight++;
   double to_store = 0;
   for (const Array& operand : operands) {
     const Node& node = *operand.node();
     history = history + history_of(node);
-    if (node.is_computed) continue;
+    if (node.is_computed) {
+      recorded_weight += history_of(node).weight;
+      continue;
+    }
     to_store += bytes_of(node);
     recorded.has_slices = recorded.has_slices || node.recipe->has_slices || is_slice(*result.node());
   }
   const double most_bytes = std::max(4 * to_store, worth_freeing());
   // The sums count shared values twice, so they only say when to look closer.
+  history.weight = static_cast<int>(std::min<int64_t>(history.weight, recorded_weight - history.since));
   double owned = 0;
   if (history.weight > kHeaviestGraph || history.bytes > most_bytes)
     history = exact_history(*result.node(), owned);

@@ -14,19 +14,21 @@ namespace tempe {
 
 /// What the graph behind a lazy value amounts to.
 struct History {
-  int weight = 1;    ///< Its operations, and more for each large input.
-  double bytes = 0;  ///< The inputs that it keeps alive.
+  int weight = 1;             ///< Its operations, and more for each large input.
+  double bytes = 0;           ///< The inputs that it keeps alive.
+  int64_t since = INT64_MAX;  ///< The weight of all that had been recorded before its first operation.
 };
 
 /// How a value that is not computed yet comes from others.
 struct Recipe {
   Primitive primitive;
   std::vector<std::shared_ptr<Node>> operands;
-  Location site;            ///< Of a call, which may fail when it runs.
-  History history;          ///< An upper bound.
-  int computed_before = 0;  ///< How often a plan has computed it on the way to something else.
-  bool has_slices = false;  ///< Whether part of a lazy value is taken, here or behind it.
-  int64_t charged = 0;      ///< What its parts have cost so far, in elements.
+  Location site;                    ///< Of a call, which may fail when it runs.
+  History history;                  ///< An upper bound.
+  int64_t recorded_at = INT64_MAX;  ///< As `History::since`, for this operation.
+  int computed_before = 0;          ///< How often a plan has computed it on the way to something else.
+  bool has_slices = false;          ///< Whether part of a lazy value is taken, here or behind it.
+  int64_t charged = 0;              ///< What its parts have cost so far, in elements.
 
   std::shared_ptr<const BlockSource> source;  ///< Of an input that is not read yet...
   std::vector<Range> ranges;                  ///< ...and which part of it this is.
