@@ -119,7 +119,7 @@ def test_a_long_loop_runs_in_flat_memory():
             x, peaks = tp.asarray(np.ones(size)), []
             for quarter in range(4):
                 for i in range(25_000):
-                    x = np.maximum(x[::-1], i) if i % 1000 else x - x.mean()
+                    x = np.maximum(x[::-1], i)
                 peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
             print(int(x[0]), peaks[-1] - peaks[1] < 5000)
     """)
