@@ -176,6 +176,7 @@ Array einsum(std::string_view subscripts, std::span<const Array> operands, std::
   Extents known;
   known.fill(1);
   std::vector<Term> terms;
+  terms.reserve(operands.size());
   for (size_t i = 0; i < operands.size(); ++i)
     terms.push_back(to_term(astype(operands[i], type.value_or(promoted)), labels.inputs[i], known));
   if (std::ranges::count(known, 0) > 0) {

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import agree, bits, run_python, same
+from threadpoolctl import threadpool_limits
 
 import tempe as tp
 
@@ -50,6 +51,13 @@ xp.einsum("i1", m); xp.einsum("..i", m); xp.einsum("...i...", m); xp.einsum("...
 xp.einsum("ij,ij", m, a); xp.einsum("i"); xp.einsum("é", v); xp.einsum("i->i->i", v)
 xp.einsum("i,j", v, v[:0]); L.multi_dot([m, m, m])
 """
+
+
+@pytest.fixture(autouse=True, scope="module")
+def numpy_on_one_thread():
+    """The threads of NumPy's LAPACK spin, which takes minutes on a busy machine."""
+    with threadpool_limits(1):
+        yield
 
 
 def normal(shape, dtype="float64", seed=0):
