@@ -49,7 +49,8 @@ class Array(_core.Variable):
     argsort = _searching.argsort
     astype = _creation.astype
     clip = _elementwise.clip
-    conj = conjugate = _elementwise.conj
+    conj = _elementwise.conj
+    conjugate = _elementwise.conj
     cumprod = _reductions.cumprod
     cumsum = _reductions.cumsum
     diagonal = _products.diagonal

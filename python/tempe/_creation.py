@@ -186,7 +186,8 @@ def eye(
 ) -> Array:
     """A matrix with ones on the diagonal `k` places above the main one."""
     check_device(device)
-    return _core.eye(N, N if M is None else M, k, dtype)
+    columns = N if M is None else M
+    return _core.eye(N, columns, min(max(k, -N), columns), dtype)
 
 
 def tri(

@@ -7,7 +7,7 @@ from support import agree, same
 import tempe as tp
 
 CASES = """
-xp.array([1, 2], ndmin=3); xp.copy(m); xp.identity(3); xp.eye(N=2, M=3); xp.logspace(0, 2, 5, base=2)
+xp.array([1, 2], ndmin=3); xp.copy(m); xp.identity(3); xp.eye(2, k=2**70); xp.logspace(0, 2, 5, base=2)
 xp.indices((2, 3)); xp.linspace(0, 1, 4, False); xp.meshgrid(v, v, sparse=True)[1]; xp.ravel(t, "F")
 t.reshape(5, -1, order="F"); m.flatten("F"); xp.transpose(t, (1, 0, 2)); xp.transpose([[1, 2]])
 t.swapaxes(0, -1); xp.swapaxes(t, 1, 1); xp.swapaxes(t, 0, 3); xp.flipud(m); xp.fliplr(m); xp.fliplr(v)
