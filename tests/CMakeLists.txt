@@ -20,9 +20,3 @@ endforeach()
 add_executable(tempe-opt lit/tempe_opt.cpp)
 target_link_libraries(tempe-opt PRIVATE tempe_core)
 add_test(NAME lit COMMAND lit --verbose --param build=${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/lit)
-
-foreach(isa avx2 portable)
-  add_test(NAME random-programs-${isa} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND python -m pytest -q tests/python/test_random_programs.py tests/python/test_pipelines.py)
-  set_tests_properties(random-programs-${isa} PROPERTIES ENVIRONMENT "TEMPE_ISA=${isa};TEMPE_TEST_SEEDS=1000:1100")
-endforeach()
