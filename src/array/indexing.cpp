@@ -80,10 +80,10 @@ const Dense& make_private(Array& x) {
 /// Computes a value that is about to be written into `x`, so that it no longer keeps the elements of `x` in
 /// view.
 Dense detach(Array value, const Array& x) {
-  const std::array both = {value, x};
+  const std::array both = {std::move(value), x};
   compute(both);
-  return value.elements().buffer == x.elements().buffer ? map(ScalarOp::Copy, value).elements()
-                                                        : value.elements();
+  const Dense& elements = both[0].elements();
+  return elements.buffer == x.elements().buffer ? map(ScalarOp::Copy, both[0]).elements() : elements;
 }
 
 }  // namespace

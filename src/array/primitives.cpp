@@ -48,7 +48,7 @@ Array apply(ScalarOp op, DType type, std::span<const Array* const> operands) {
   if (all_computed && runs_at_once(repeats ? element_count(distinct) : size)) {
     std::array<const Dense*, 3> elements{};
     std::ranges::transform(operands, elements.begin(), [](const Array* x) { return &x->elements(); });
-    Dense result = Dense::allocate(type, repeats ? std::move(distinct) : std::move(shape));
+    Dense result = Dense::allocate(type, std::move(repeats ? distinct : shape));
     direct::map(op, {elements.data(), operands.size()}, result);
     return repeats ? broadcast(Array(std::move(result)), shape) : Array(std::move(result));
   }
@@ -192,6 +192,8 @@ std::vector<Array> call(std::string_view operation, std::span<const Array> opera
   compute(operands);
   std::vector<Dense> inputs;
   std::vector<Dense> results;
+  inputs.reserve(operands.size());
+  results.reserve(types.size());
   for (const Array& operand : operands) inputs.push_back(operand.elements());
   for (const ArrayType& type : types) results.push_back(Dense::allocate(type.type, type.shape));
   const Progress progress;

@@ -149,3 +149,9 @@ def test_repeated_transpositions_do_not_multiply_the_work():
 
 def test_many_columns_are_stacked():
     agree(lambda xp, x: xp.stack([x[:, i] for i in range(251)], axis=1), whole_numbers(3000, 1000))
+
+
+def test_chained_large_products_are_each_shared_among_threads():
+    x = tp.asarray(whole_numbers(600, 600))
+    assert "one tile" not in tp.explain(x @ (x @ x))
+    agree(lambda xp, x: x @ (x @ x), whole_numbers(600, 600))

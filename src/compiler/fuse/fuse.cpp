@@ -19,6 +19,12 @@ struct Member {
   Footprint footprint;
   Axes loops;  ///< Along each dimension of its group; -1 where that has not survived.
 
+  int64_t tile_count(const Shape& tile) const {
+    int64_t count = 1;
+    for (size_t loop = 0; loop < tile.size(); ++loop) count *= ceil_div(footprint.extents[loop], tile[loop]);
+    return count;
+  }
+
   /// Whether tiles stay small enough when only these of its loops are cut.
   bool fits(const Axes& cut) const {
     constexpr double kCache = 1 << 20;
@@ -29,10 +35,8 @@ struct Member {
       if ((footprint.cuttable & loop_bit(loop)) != 0) alone[loop] = footprint.least[loop];
       if (llvm::is_contained(cut, loop)) tile[loop] = footprint.least[loop];
     }
-    if (footprint.blas && element_count(tile) > 4 * element_count(alone) &&
-        element_count(tile) * 8 > element_count(footprint.extents)) {
-      return false;  // It would no longer be shared among threads.
-    }
+    // BLAS's tiles are few, so losing one of their dimensions can leave threads idle.
+    if (footprint.blas && tile_count(tile) < std::min<int64_t>(tile_count(alone), 16)) return false;
     return footprint.tile_bytes(tile) <=
            std::max(footprint.blas ? kBlasPanel : kCache, footprint.tile_bytes(alone));
   }
@@ -152,20 +156,22 @@ class Fuser {
 
   /// Finds the member's loop along each dimension of the group. False if the tiles would then be too large.
   bool align(Member& member, const Group& group, const Read& shared) const {
+    const auto is_member = [&](const Read& read) { return group_of_.lookup(read.value) == &group; };
+    const auto from_member = std::ranges::find_if(member.reads, is_member);
+    const Read& guide = from_member != member.reads.end() ? *from_member : shared;
     member.loops.clear();
     for (const int d : all_axes(group.extents.size())) {
       const auto loop_in = [&](const Read& read) {
         const int axis = group.axes.at(read.value)[d];
         return axis < 0 ? -1 : read.map.loop_of(axis);
       };
-      int loop = group.survives(d) ? loop_in(shared) : -1;
+      int loop = group.survives(d) ? loop_in(guide) : -1;
       for (const Read& read : member.reads) {
-        if (group_of_.lookup(read.value) == &group && loop_in(read) != loop) loop = -1;
+        if (is_member(read) && loop_in(read) != loop) loop = -1;
       }
-      const bool suits = loop >= 0 && member.footprint.extents[loop] == group.extents[d] &&
-                         (member.footprint.cuttable & loop_bit(loop)) != 0 &&
-                         !llvm::is_contained(member.loops, loop);
-      member.loops.push_back(suits ? loop : -1);
+      if (loop >= 0 && member.footprint.extents[loop] != group.extents[d]) loop = -1;
+      if (loop >= 0 && (member.footprint.cuttable & loop_bit(loop)) == 0) loop = -1;
+      member.loops.push_back(llvm::is_contained(member.loops, loop) ? -1 : loop);
     }
     return member.fits(member.loops) && std::ranges::all_of(group.members, [&](const Member& other) {
              Axes cut = other.loops;

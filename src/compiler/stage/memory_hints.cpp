@@ -14,6 +14,7 @@ constexpr int64_t kLine = 64;
 constexpr int64_t kStreamedBytes = 16 << 20;
 constexpr int64_t kPrefetchedBytes = 4 << 20;
 constexpr int kLoopCost = 4;
+constexpr int kKeepsUp = 8;  // A lone loop cheaper than this runs far enough ahead by itself.
 constexpr size_t kMostStreams = 3;
 constexpr int kMostBytesPerVector = 512;
 
@@ -128,6 +129,7 @@ void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pip
     shared += time_of(nest);
   }
 
+  if (helping.size() == 1 && helping[0]->cost < kKeepsUp) return;
   for (const auto& [start, bytes] : find_streams(nests, pipeline)) {
     auto ahead = static_cast<double>(bytes);
     for (Scheduled* nest : helping) {

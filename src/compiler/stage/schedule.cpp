@@ -133,6 +133,7 @@ class Scheduler {
     if (std::ssize(by_offset) != stride || by_offset.rbegin()->first - by_offset.begin()->first != stride - 1)
       return {};
     std::vector<Store> stores;
+    stores.reserve(by_offset.size());
     for (const auto& [offset, store] : by_offset) {
       stores.push_back({.access = by_offset.begin()->second.access,
                         .value = store.value,
@@ -186,7 +187,7 @@ class Scheduler {
     const auto best = std::ranges::min_element(
         loops_, {}, [&](const Loop& loop) { return std::pair(vector_cost(loop), loop.reach()); });
     triangle_ = nest_.symmetric && loops_.size() == 3 && best == loops_.begin() + 1;
-    const Loop chosen = *best;
+    const Loop chosen = std::move(*best);
     loops_.erase(best);
     std::ranges::stable_sort(loops_, {}, [&](const Loop& loop) {
       return std::tuple(loop.reduces, !loop.reduces && shares_loads(loop, chosen), -loop.reach());

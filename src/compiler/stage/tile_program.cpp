@@ -103,6 +103,7 @@ void lower_stages(TileProgram program, const Target& target, const std::function
   drop_unread(program);
   const std::vector<int64_t> scratch_offsets = place_scratch(program, pipeline.scratch_bytes);
   std::vector<Scheduled> nests;
+  nests.reserve(program.stages.size());
   for (const auto& [nest, kind] : program.stages) {
     nests.push_back(kind == runtime::Stage::Kind::Kernel
                         ? schedule(nest, pipeline.tile, target)
