@@ -27,3 +27,10 @@ install(CODE "execute_process(COMMAND [[${PATCHELF}]] --set-rpath [[${places}]] 
 if(TEMPE_LICENSES)
   install(DIRECTORY ${TEMPE_LICENSES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
 endif()
+
+# pocketfft's licence is the comment that opens its header.
+file(READ ${POCKETFFT_DIRECTORY}/pocketfft.hpp header)
+string(FIND "${header}" "*/" end)
+string(SUBSTRING "${header}" 2 ${end} notice)
+file(WRITE ${PROJECT_BINARY_DIR}/pocketfft/LICENSE "${notice}\n")
+install(DIRECTORY ${PROJECT_BINARY_DIR}/pocketfft DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
