@@ -332,6 +332,22 @@ TYPED_TEST(ScalarOpOnFloats, LogarithmsOfPowersOfTheBaseAreWhole) {
   EXPECT_EQ(values_of<T>(evaluate<T>(ScalarOp::Log, {1}, {}))[0], 0);
 }
 
+TYPED_TEST(ScalarOpOnFloats, PowersThatFitAreExact) {
+  using T = TypeParam;
+  std::vector<T> bases;
+  std::vector<T> exponents;
+  std::vector<T> powers;
+  for (int base = -300; base <= 300; ++base) {
+    Wide power = 1;
+    for (int exponent = 0; exponent < 100 && T(power) == power; ++exponent, power *= base) {
+      bases.push_back(T(base));
+      exponents.push_back(T(exponent));
+      powers.push_back(T(power));
+    }
+  }
+  EXPECT_EQ(values_of<T>(evaluate(ScalarOp::Pow, bases, exponents)), powers);
+}
+
 TYPED_TEST(ScalarOpOnFloats, BitsDependOnNeitherLengthNorNeighbours) {
   using T = TypeParam;
   std::mt19937_64 random(2);

@@ -58,11 +58,30 @@ Wide log_tail(int k) { return alternating(k) / (k + 2); }  // (log(1 + r) - r) /
 Wide atanh_tail(int k) { return 2.0L / (2 * k + 3); }      // 2 (atanh s - s) / s^3, in s^2
 Wide sin_tail(int k) { return alternating(k) * inverse_factorial(2 * k + 3); }  // (sin r - r) / r^3, in r^2
 Wide cos_tail(int k) { return alternating(k) * inverse_factorial(2 * k + 2); }  // (cos r - 1) / r^2, in r^2
+Wide sinh_tail(int k) { return inverse_factorial(2 * k + 3); }                  // (sinh r - r) / r^3, in r^2
 
 Value* polynomial(const MathBuilder& m, Value* x, const std::vector<Wide>& coefficients) {
   Value* sum = m.real(x, coefficients.back());
   for (const Wide c : llvm::drop_begin(llvm::reverse(coefficients))) sum = m.fma(sum, x, m.real(x, c));
   return sum;
+}
+
+// Numbers of twice the precision. They need a true `fma`.
+
+struct Pair {
+  Value* high;
+  Value* low;
+};
+
+Pair exact_product(const MathBuilder& m, Value* x, Value* y) {
+  Value* product = m.ir.CreateFMul(x, y);
+  return {product, m.fma(x, y, m.ir.CreateFNeg(product))};
+}
+
+/// The first term is zero, or at least as large as the second.
+Pair exact_sum(const MathBuilder& m, Value* larger, Value* smaller) {
+  Value* sum = m.ir.CreateFAdd(larger, smaller);
+  return {sum, m.ir.CreateFAdd(m.ir.CreateFSub(larger, sum), smaller)};
 }
 
 // Reduction of the argument
@@ -131,8 +150,15 @@ Value* unmasked(const MathBuilder& m, llvm::Intrinsic::ID for_float, llvm::Intri
   });
 }
 
-/// exp x = 2^floor(n) * 2^(n - floor(n)) * exp r, with n in sixteenths.
-Value* exp_by_table(const MathBuilder& m, Value* x) {
+/// What rounding the entries to double leaves of them.
+Table low_parts(Table table) {
+  for (Wide& entry : table) entry -= static_cast<double>(entry);
+  return table;
+}
+
+/// exp x = 2^floor(n) * 2^(n - floor(n)) * exp r, with n in sixteenths. Given a low part of a double x, the
+/// result is all but correctly rounded.
+Value* exp_by_table(const MathBuilder& m, Value* x, Value* x_low = nullptr) {
   Table powers;
   for (int i = 0; i < kTableSize; ++i) powers[i] = std::exp2(Wide(i) / kTableSize);
   constexpr Wide kRadius = kLn2 / (2 * kTableSize);
@@ -144,8 +170,13 @@ Value* exp_by_table(const MathBuilder& m, Value* x) {
   const Rounded n = round_product(m, x, 1 / kLn2, 1.0L / kTableSize);
   Value* r = subtract_ln2s(m, x, n.value);
   Value* power = look_up(m, powers, n.bits);
-  Value* slope = m.fma(polynomial(m, r, fit(exp_tail, -kRadius, kRadius, by_type(x, 2, 5))), r, m.real(x, 1));
-  Value* y = m.fma(m.ir.CreateFMul(power, r), slope, power);
+  if (x_low != nullptr) r = m.ir.CreateFAdd(r, x_low);
+  const int terms = x_low != nullptr ? 6 : by_type(x, 2, 5);
+  Value* slope = m.fma(polynomial(m, r, fit(exp_tail, -kRadius, kRadius, terms)), r, m.real(x, 1));
+  Value* step = m.ir.CreateFMul(power, r);
+  Value* y = x_low != nullptr
+                 ? m.ir.CreateFAdd(m.fma(step, slope, look_up(m, low_parts(powers), n.bits)), power)
+                 : m.fma(step, slope, power);
   return unmasked(m, llvm::Intrinsic::x86_avx512_mask_scalef_ps_512,
                   llvm::Intrinsic::x86_avx512_mask_scalef_pd_512, {y, n.value});
 }
@@ -165,7 +196,7 @@ const LogTables& log_tables() {
     LogTables made;
     for (int step = kLogSteps * 3 / 4; step <= kLogSteps * 3 / 2; ++step) {
       for (T inverse = T(kLogSteps) / T(step);; inverse *= T(1.000001)) {
-        const Wide log = std::log(1 / Wide(inverse));
+        const Wide log = 0 - std::log(Wide(inverse));
         made.inverses[step % kTableSize] = inverse;
         made.logs[step % kTableSize] = log;
         if (std::abs(log - T(log)) <= std::abs(log) * std::numeric_limits<T>::epsilon() / 32) break;
@@ -176,11 +207,17 @@ const LogTables& log_tables() {
   return tables;
 }
 
-/// log x = exponent * ln 2 + log c + log(mantissa / c), with c from a table.
-Value* log_by_table(const MathBuilder& m, Value* x) {
+/// How far a mantissa times its inverse from the table lies from 1.
+constexpr Wide kLogRadius = 1.0L / 30;
+
+struct Decomposed {
+  Value* mantissa;
+  Value* exponent;
+  Value* index;  ///< Into the tables.
+};
+
+Decomposed decompose(const MathBuilder& m, Value* x) {
   constexpr int kAroundOneAndNanIfNegative = 0b1111;
-  constexpr Wide kRadius = 1.0L / 30;
-  const LogTables& tables = m.is_double(x) ? log_tables<double>() : log_tables<float>();
   const auto exponent_of = [&](Value* y) {
     return unmasked(m, llvm::Intrinsic::x86_avx512_mask_getexp_ps_512,
                     llvm::Intrinsic::x86_avx512_mask_getexp_pd_512, {y});
@@ -190,11 +227,55 @@ Value* log_by_table(const MathBuilder& m, Value* x) {
       unmasked(m, llvm::Intrinsic::x86_avx512_mask_getmant_ps_512,
                llvm::Intrinsic::x86_avx512_mask_getmant_pd_512, x, m.ir.getInt32(kAroundOneAndNanIfNegative));
   Value* exponent = m.ir.CreateFSub(exponent_of(x), exponent_of(mantissa));
-  Value* index = round_product(m, mantissa, kLogSteps).bits;
+  return {mantissa, exponent, round_product(m, mantissa, kLogSteps).bits};
+}
+
+/// log x = exponent * ln 2 + log c + log(mantissa / c), with c from a table.
+Value* log_by_table(const MathBuilder& m, Value* x) {
+  const LogTables& tables = m.is_double(x) ? log_tables<double>() : log_tables<float>();
+  const auto [mantissa, exponent, index] = decompose(m, x);
   Value* r = m.fma(mantissa, look_up(m, tables.inverses, index), m.real(x, -1));
-  Value* tail = polynomial(m, r, fit(log_tail, -kRadius, kRadius, by_type(x, 4, 8)));
+  Value* tail = polynomial(m, r, fit(log_tail, -kLogRadius, kLogRadius, by_type(x, 4, 8)));
   Value* log = m.ir.CreateFAdd(look_up(m, tables.logs, index), m.fma(m.ir.CreateFMul(r, r), tail, r));
   return m.fma(exponent, m.real(x, kLn2), log);
+}
+
+/// Likewise for a double, to 63 bits. NaN unless x is positive and finite.
+Pair long_log_by_table(const MathBuilder& m, Value* x) {
+  llvm::IRBuilder<>& ir = m.ir;
+  const LogTables& tables = log_tables<double>();
+  const auto [mantissa, exponent, index] = decompose(m, x);
+  const Pair ratio = exact_product(m, mantissa, look_up(m, tables.inverses, index));
+  Value* r = ir.CreateFSub(ratio.high, m.real(x, 1));
+  const Pair second = exact_product(m, r, ir.CreateFMul(r, m.real(x, -0.5)));
+  Value* tail = polynomial(m, r, fit([](int k) { return log_tail(k + 1); }, -kLogRadius, kLogRadius, 9));
+
+  const auto [ln2_high, ln2_low] = split_ln2(x);
+  Value* high = ir.CreateFMul(exponent, m.real(x, ln2_high));
+  Value* low = m.fma(exponent, m.real(x, ln2_low), look_up(m, low_parts(tables.logs), index));
+  low = ir.CreateFAdd(low, ir.CreateFAdd(second.low, ir.CreateFDiv(ratio.low, ratio.high)));
+  for (Value* term : {look_up(m, tables.logs, index), r, second.high}) {
+    const Pair sum = exact_sum(m, high, term);
+    high = sum.high;
+    low = ir.CreateFAdd(low, sum.low);
+  }
+  return exact_sum(m, high, m.fma(ir.CreateFMul(ir.CreateFMul(r, r), r), tail, low));
+}
+
+/// exp(y log x) for x >= 0, in enough precision that a power that fits the type is exact. NaN in some special
+/// cases.
+Value* power_by_table(const MathBuilder& m, Value* x, Value* y) {
+  llvm::IRBuilder<>& ir = m.ir;
+  if (!m.is_double(x)) {
+    llvm::Type* wide = x->getType()->getWithNewType(ir.getDoubleTy());
+    Value* log = log_by_table(m, ir.CreateFPExt(x, wide));
+    return ir.CreateFPTrunc(exp_by_table(m, ir.CreateFMul(ir.CreateFPExt(y, wide), log)), x->getType());
+  }
+  const Pair log = long_log_by_table(m, x);
+  const Pair z = exact_product(m, y, ir.CreateSelect(m.is_zero(x), m.real(x, -kInfinity), log.high));
+  Value* in_range = ir.CreateFCmpOLT(m.abs(z.high), m.real(x, 1000));
+  return exp_by_table(m, m.at_most(z.high, 1000),
+                      ir.CreateSelect(in_range, m.fma(y, log.low, z.low), m.real(x, 0)));
 }
 
 // Every target
@@ -288,6 +369,44 @@ Value* log1p(const MathBuilder& m, Value* x) {
   return m.copysign(ir.CreateFAdd(log(m, sum), effect), x);
 }
 
+/// log(x + sqrt(x^2 + c)) for x >= 0 and c = 1, or x >= 1 and c = -1, with the effects of rounding added.
+Value* asinh_or_acosh(const MathBuilder& m, Value* x, int c) {
+  llvm::IRBuilder<>& ir = m.ir;
+  const Pair square = exact_product(m, x, x);
+  const Pair sum = c < 0 ? exact_sum(m, square.high, m.real(x, c))
+                         : exact_sum(m, m.at_least(square.high, 1), m.at_most(square.high, 1));
+  Value* root = ir.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, sum.high);
+  Value* rest = ir.CreateFAdd(m.fma(ir.CreateFNeg(root), root, sum.high), ir.CreateFAdd(sum.low, square.low));
+  const Pair total = c < 0 ? exact_sum(m, x, root) : exact_sum(m, root, x);
+  Value* twice_root =
+      m.at_least(ir.CreateFAdd(root, root), 0x1p-60L);  // 0 for acosh(1), where `rest` is too.
+  Value* effect = ir.CreateFDiv(m.fma(total.low, twice_root, rest), ir.CreateFMul(total.high, twice_root));
+  return ir.CreateFAdd(log(m, total.high), effect);
+}
+
+/// log((1 + x) / (1 - x)) / 2 for x in [0, 1), likewise.
+Value* bounded_atanh(const MathBuilder& m, Value* x) {
+  llvm::IRBuilder<>& ir = m.ir;
+  const Pair above = exact_sum(m, m.real(x, 1), x);
+  const Pair below = exact_sum(m, m.real(x, 1), ir.CreateFNeg(x));
+  Value* ratio = ir.CreateFDiv(above.high, below.high);
+  Value* minus = ir.CreateFNeg(ratio);
+  Value* rest = ir.CreateFAdd(m.fma(minus, below.high, above.high), m.fma(minus, below.low, above.low));
+  return ir.CreateFMul(ir.CreateFAdd(log(m, ratio), ir.CreateFDiv(rest, above.high)), m.real(x, 0.5));
+}
+
+/// For x >= 0 whose exponential is finite.
+Value* bounded_sinh_or_cosh(const MathBuilder& m, ScalarOp op, Value* x) {
+  llvm::IRBuilder<>& ir = m.ir;
+  Value* t = bounded_expm1(m, x);
+  Value* share = ir.CreateFDiv(t, ir.CreateFAdd(t, m.real(x, 1)));
+  if (op == ScalarOp::Cosh) return m.fma(ir.CreateFSub(t, share), m.real(x, 0.5), m.real(x, 1));
+  Value* z = ir.CreateFMul(x, x);
+  Value* tail = polynomial(m, z, fit(sinh_tail, 0, 1, by_type(x, 4, 7)));
+  return ir.CreateSelect(ir.CreateFCmpOLT(x, m.real(x, 1)), m.fma(ir.CreateFMul(x, z), tail, x),
+                         ir.CreateFMul(ir.CreateFAdd(t, share), m.real(x, 0.5)));
+}
+
 // Libraries
 
 Value* call_library(const MathBuilder& m, ScalarOp op, Values operands) {
@@ -298,14 +417,6 @@ Value* call_library(const MathBuilder& m, ScalarOp op, Values operands) {
                                          8 * m.target.vector_bytes / m.width(operands[0]),
                                          op == ScalarOp::Hypot ? "u05" : "u10", isa);
   return m.per_register(operands, [&](Values pieces) { return m.call(symbol, pieces); });
-}
-
-/// For functions that overflow too early in SLEEF: libm takes the magnitudes past `bound`.
-Value* call_library_up_to(const MathBuilder& m, ScalarOp op, Value* x, Wide bound) {
-  Value* y = call_library(m, op, x);
-  if (m.target.isa == Isa::Portable) return y;
-  return m.patch(y, m.ir.CreateFCmpOGT(m.abs(x), m.real(x, bound)),
-                 [&] { return m.call_libm(info(op).name, x); });
 }
 
 /// For functions that are x itself near 0, where SLEEF loses the smallest denormals, and their sign.
@@ -360,6 +471,37 @@ Value* hypot(const MathBuilder& m, Values operands) {
                  [&] { return call_library(m, ScalarOp::Hypot, operands); });
 }
 
+/// Any hyperbolic function but tanh. Near overflow, and outside the domain, libm takes over.
+Value* hyperbolic(const MathBuilder& m, ScalarOp op, Value* x) {
+  Value* magnitude = m.abs(x);
+  const auto below = [&](Wide bound, Value* y) {
+    Value* rare = m.ir.CreateFCmpOGE(magnitude, m.real(x, bound));
+    if (op == ScalarOp::Acosh) rare = m.ir.CreateOr(rare, m.ir.CreateFCmpOLT(x, m.real(x, 1)));
+    return m.patch(op == ScalarOp::Cosh ? y : m.copysign(y, x), rare,
+                   [&] { return m.call_libm(info(op).name, x); });
+  };
+  switch (op) {
+    case ScalarOp::Asinh: return below(1e18, asinh_or_acosh(m, magnitude, 1));
+    case ScalarOp::Acosh: return below(1e18, asinh_or_acosh(m, magnitude, -1));
+    case ScalarOp::Atanh: return below(1, bounded_atanh(m, magnitude));
+    default: return below(by_type(x, 88, 709), bounded_sinh_or_cosh(m, op, magnitude));
+  }
+}
+
+/// The library has the last word wherever this would give NaN.
+Value* pow(const MathBuilder& m, Values operands) {
+  llvm::IRBuilder<>& ir = m.ir;
+  Value* x = operands[0];
+  Value* y = operands[1];
+  const auto is_fraction = [&](Value* v) { return ir.CreateFCmpONE(m.trunc(v), v); };
+  Value* magnitude = power_by_table(m, m.abs(x), y);
+  Value* is_odd = ir.CreateAnd(is_fraction(ir.CreateFMul(y, m.real(y, 0.5))), ir.CreateNot(is_fraction(y)));
+  Value* rare =
+      ir.CreateOr(ir.CreateFCmpUNO(magnitude, magnitude), ir.CreateAnd(m.is_negative(x), is_fraction(y)));
+  return m.patch(ir.CreateSelect(is_odd, m.copysign(magnitude, x), magnitude), rare,
+                 [&] { return call_library(m, ScalarOp::Pow, operands); });
+}
+
 }  // namespace
 
 Value* emit_function(const MathBuilder& math, ScalarOp op, Values operands) {
@@ -373,9 +515,12 @@ Value* emit_function(const MathBuilder& math, ScalarOp op, Values operands) {
     case ScalarOp::Sin:
     case ScalarOp::Cos: return math.has_fma() ? sin_or_cos(math, op, x) : call_library(math, op, x);
     case ScalarOp::Sinh:
-    case ScalarOp::Cosh: return call_library_up_to(math, op, x, by_type(x, 88, 709));
-    case ScalarOp::Asinh: return keep_tiny(math, x, call_library_up_to(math, op, x, 1e18));
-    case ScalarOp::Acosh: return call_library_up_to(math, op, x, 1e18);
+    case ScalarOp::Cosh:
+    case ScalarOp::Asinh:
+    case ScalarOp::Acosh:
+    case ScalarOp::Atanh: return math.has_fma() ? hyperbolic(math, op, x) : call_library(math, op, x);
+    case ScalarOp::Pow:
+      return math.target.isa == Isa::Avx512 ? pow(math, operands) : call_library(math, op, operands);
     case ScalarOp::Tan: return keep_tiny(math, x, call_library(math, op, x));
     case ScalarOp::Hypot: return math.has_fma() ? hypot(math, operands) : call_library(math, op, operands);
     default: return call_library(math, op, operands);
