@@ -139,6 +139,9 @@ def append(x: ArrayLike, /, values: ArrayLike, axis: int | None = None) -> Array
 def delete(x: ArrayLike, /, obj: ArrayLike | slice, axis: int | None = None) -> Array:
     """A new array without the slices along an axis, or the elements, that the index `obj` picks."""
     x, axis = along(asarray(x), axis)
+    if type(obj) is int and -size(x, axis) <= obj < size(x, axis):
+        before, _, after = array_split(x, [obj % size(x, axis), obj % size(x, axis) + 1], axis)
+        return _core.concat((before, after), axis)
     kept = ones(size(x, axis), bool)
     kept[obj] = False
     return _core.take(x, kept.nonzero()[0], axis)

@@ -35,7 +35,25 @@ class Loops {
     add(extent, strides);
   }
 
+  /// Of the innermost loop.
+  const Steps& last_strides() const { return loops_[count_ - 1].strides; }
+  int64_t last_extent() const { return loops_[count_ - 1].extent; }
+
   void run(SingleKernel kernel) {
+    const size_t accesses = arrays_.size();
+    const Loop& vector = loops_[count_ - kKernelLoops + kernel.vector_loop];
+    for (size_t a = 0; a < accesses; ++a) {
+      using enum SingleKernel::Stride;
+      const bool folded =
+          kernel.kind != SingleKernel::Kind::Map && kernel.vector_loop == 2 && a + 1 == accesses;
+      kernel.strides[a] = vector.strides[a] == 0 ? Zero : Any;
+      if (!folded && (vector.strides[a] == 1 || vector.extent == 1)) kernel.strides[a] = One;
+    }
+    call(compiler::find_single_kernel(kernel));
+  }
+
+  /// The arguments of `code` are the extents, the arrays' addresses, and each array's strides.
+  void call(const auto& code) {
     const Loop* inner = &loops_[count_ - kKernelLoops];
     const size_t accesses = arrays_.size();
     std::array<int64_t, kKernelLoops + (kMostAccesses * (1 + kKernelLoops))> arguments;
@@ -45,15 +63,6 @@ class Loops {
       for (size_t a = 0; a < accesses; ++a)
         addresses[accesses + (a * kKernelLoops) + loop] = inner[loop].strides[a];
     }
-    const Loop& vector = inner[kernel.vector_loop];
-    for (size_t a = 0; a < accesses; ++a) {
-      using enum SingleKernel::Stride;
-      const bool folded =
-          kernel.kind != SingleKernel::Kind::Map && kernel.vector_loop == 2 && a + 1 == accesses;
-      kernel.strides[a] = vector.strides[a] == 0 ? Zero : Any;
-      if (!folded && (vector.strides[a] == 1 || vector.extent == 1)) kernel.strides[a] = One;
-    }
-    const jit::Kernel& code = compiler::find_single_kernel(kernel);
 
     int64_t calls = 1;
     for (const Loop* loop = loops_.data(); loop != inner; ++loop) calls *= loop->extent;
@@ -84,6 +93,30 @@ class Loops {
   std::array<Loop, kKernelLoops + kMaxRank + 1> loops_ = padding();
   int count_ = kKernelLoops;
 };
+
+/// Takes a kernel's arguments. Generated code is slower than `memcpy` on long rows, and than scalar stores on
+/// strided ones.
+template <class T>
+void copy_loops(const int64_t* arguments) {
+  const auto* from = std::bit_cast<const T*>(arguments[kKernelLoops]);
+  auto* to = std::bit_cast<T*>(arguments[kKernelLoops + 1]);
+  const int64_t* from_strides = arguments + kKernelLoops + 2;
+  const int64_t* to_strides = from_strides + kKernelLoops;
+  const int64_t count = arguments[2];
+  const int64_t from_step = from_strides[2];
+  const int64_t to_step = to_strides[2];
+  for (int64_t i = 0; i < arguments[0]; ++i) {
+    for (int64_t j = 0; j < arguments[1]; ++j) {
+      const T* source = from + (i * from_strides[0]) + (j * from_strides[1]);
+      T* target = to + (i * to_strides[0]) + (j * to_strides[1]);
+      if (from_step == 1 && to_step == 1) {
+        std::copy_n(source, count, target);
+        continue;
+      }
+      for (int64_t k = 0; k < count; ++k) target[k * to_step] = source[k * from_step];
+    }
+  }
+}
 
 Dense mapped(ScalarOp op, DType type, std::initializer_list<const Dense*> operands, const Shape& shape) {
   Dense result = Dense::allocate(type, shape);
@@ -173,6 +206,11 @@ void map(ScalarOp op, std::span<const Dense* const> operands, const Dense& resul
       if (own >= 0 && arrays[a]->shape[own] != 1) strides[a] = arrays[a]->strides[own];
     }
     loops.merge(result.shape[axis], strides);
+  }
+  constexpr int64_t kLongRow = 64;
+  const Loops::Steps& steps = loops.last_strides();
+  if (op == ScalarOp::Copy && (steps[1] != 1 || (steps[0] == 1 && loops.last_extent() >= kLongRow))) {
+    return visit(result.type, [&]<class T>(T) { loops.call(copy_loops<T>); });
   }
   loops.run({SingleKernel::Kind::Map, op, operands.back()->type, result.type});
 }

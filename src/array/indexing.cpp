@@ -13,6 +13,9 @@
 namespace tempe::prim {
 namespace {
 
+/// About as many elements as are worth a task.
+constexpr int64_t kPiece = int64_t{1} << 16;
+
 /// `x` without its first `count` axes.
 Dense inner_part(const Dense& x, size_t count) {
   const auto skip = static_cast<ptrdiff_t>(count);
@@ -22,30 +25,92 @@ Dense inner_part(const Dense& x, size_t count) {
           .strides = {x.strides.begin() + skip, x.strides.end()}};
 }
 
-/// Copies between `x[indices[0][i], indices[1][i], ...]` and `packed[i]`, for each i in order.
-void copy_indexed(const Dense& x, std::span<const Dense> indices, const Dense& packed, bool into_x) {
+/// Copies between `x[indices[0][i], indices[1][i], ...]` and `packed[i]`, for each i in order whose first
+/// index is at least `first` and below `last`.
+template <class T>
+void copy_indexed_as(const Dense& x, std::span<const Dense> indices, const Dense& packed, bool into_x,
+                     int64_t first, int64_t last) {
+  constexpr int64_t kBatch = 256;
+  constexpr int64_t kAhead = 32;
   Dense spread = inner_part(x, indices.size());
   Dense piece = inner_part(packed, 1);
-  const Dense& from = into_x ? piece : spread;
-  const Dense& to = into_x ? spread : piece;
   const bool single = spread.size() == 1;
-  const auto copy = [&]<class T>(T) {
-    for (int64_t i = 0; i < packed.shape[0]; ++i) {
-      int64_t position = 0;
-      for (size_t axis = 0; axis < indices.size(); ++axis) {
-        position += indices[axis].as<int64_t>()[i * indices[axis].strides[0]] * x.strides[axis];
+  const int64_t step = packed.strides[0];
+  std::array<int64_t, kBatch> items;
+  std::array<int64_t, kBatch> offsets;
+  for (int64_t start = 0; start < packed.shape[0]; start += kBatch) {
+    int64_t count = 0;
+    for (size_t axis = 0; axis < indices.size(); ++axis) {
+      const auto* index = indices[axis].as<const int64_t>();
+      const int64_t index_step = indices[axis].strides[0];
+      const int64_t stride = x.strides[axis];
+      if (axis > 0) {
+        for (int64_t k = 0; k < count; ++k) offsets[k] += index[items[k] * index_step] * stride;
+        continue;
       }
-      spread.data = x.data + (position * int64_t{sizeof(T)});
-      piece.data = packed.data + (i * packed.strides[0] * int64_t{sizeof(T)});
-      if (single) {
-        *to.as<T>() = *from.as<T>();
-      } else {
-        direct::map(ScalarOp::Copy, std::array{&from}, to);
+      for (int64_t i = start, end = std::min(start + kBatch, packed.shape[0]); i < end; ++i) {
+        const int64_t position = index[i * index_step];
+        items[count] = i;
+        offsets[count] = position * stride;
+        count += static_cast<int>(position >= first) & static_cast<int>(position < last);
       }
     }
-  };
+    T* const elements = x.as<T>();
+    T* const values = packed.as<T>();
+    if (single && into_x) {
+      for (int64_t k = 0; k < count; ++k) {
+        __builtin_prefetch(elements + offsets[std::min(k + kAhead, count - 1)], 1);
+        elements[offsets[k]] = values[items[k] * step];
+      }
+    } else if (single) {
+      for (int64_t k = 0; k < count; ++k) values[items[k] * step] = elements[offsets[k]];
+    } else {
+      for (int64_t k = 0; k < count; ++k) {
+        spread.data = reinterpret_cast<std::byte*>(elements + offsets[k]);
+        piece.data = reinterpret_cast<std::byte*>(values + (items[k] * step));
+        direct::map(ScalarOp::Copy, std::array<const Dense*, 1>{into_x ? &piece : &spread},
+                    into_x ? spread : piece);
+      }
+    }
+  }
+}
+
+void copy_indexed(const Dense& x, std::span<const Dense> indices, const Dense& packed, bool into_x,
+                  int64_t first, int64_t last) {
+  const auto copy = [&]<class T>(T) { copy_indexed_as<T>(x, indices, packed, into_x, first, last); };
   if (!is_complex(x.type)) return visit(x.type, copy);
   x.type == DType::C64 ? copy(std::array<float, 2>{}) : copy(std::array<double, 2>{});
+}
+
+/// Shares the elements of `x` out among the threads, so that of equal indices the last still wins.
+void scatter_in_parallel(const Dense& x, std::span<const Dense> indices, const Dense& packed) {
+  const auto picked = std::ssize(indices);
+  const auto outermost = std::ranges::max(all_axes(x.shape.size()), {}, [&](int axis) {
+    return x.shape[axis] > 1 ? std::abs(x.strides[axis]) : 0;
+  });
+  constexpr int64_t kLeastIndices = 16;
+  if (outermost >= picked && packed.shape[0] >= kLeastIndices) {
+    // The indices pick within rows, so each row takes all its values while it is in the cache.
+    const auto packed_axis = outermost - picked + 1;
+    const int64_t extent = x.shape[outermost];
+    const int64_t rows = ceil_div(kPiece, packed.size() / extent);
+    return parallel_for(ceil_div(extent, rows), [&](int64_t task) {
+      Dense row = x;
+      Dense values = packed;
+      row.shape[outermost] = values.shape[packed_axis] = 1;
+      for (int64_t i = task * rows; i < std::min(extent, (task + 1) * rows); ++i) {
+        row.data = x.data + (i * x.strides[outermost] * size_of(x.type));
+        values.data = packed.data + (i * packed.strides[packed_axis] * size_of(x.type));
+        copy_indexed(row, indices, values, true, 0, x.shape[0]);
+      }
+    });
+  }
+  // Every thread reads all the indices, so more than a few gain nothing.
+  constexpr int64_t kMostParts = 8;
+  const int64_t share = ceil_div(x.shape[0], std::min<int64_t>(settings().num_threads, kMostParts));
+  parallel_for(ceil_div(x.shape[0], share), [&](int64_t part) {
+    copy_indexed(x, indices, packed, true, part * share, (part + 1) * share);
+  });
 }
 
 std::vector<Dense> flat_elements(std::span<const Array> indices) {
@@ -95,7 +160,7 @@ Array gather(const Array& x, std::span<const Array> indices) {
   if (size == 0) return Array(Dense::allocate(x.type(), std::move(shape)));
   if (x.is_computed() && runs_at_once(size, indices)) {
     const Dense packed = Dense::allocate(x.type(), indexed_shape({indices[0].size()}, x, indices.size()));
-    copy_indexed(x.elements(), flat_elements(indices), packed, false);
+    copy_indexed(x.elements(), flat_elements(indices), packed, false, 0, x.shape()[0]);
     return reshape(Array(packed), shape);
   }
   if (is_complex(x.type())) return part_by_part(x, [&](const Array& part) { return gather(part, indices); });
@@ -121,7 +186,6 @@ void update(Array& x, std::span<const Range> ranges, Array value) {
   Layout layout = IndexMap::slice(ranges).apply({.strides = whole.strides});
   Dense target{nullptr, whole.data + (layout.offset * size_of(whole.type)), whole.type, std::move(shape),
                std::move(layout.strides)};
-  constexpr int64_t kPiece = int64_t{1} << 16;
   if (size <= kPiece) return direct::map(ScalarOp::Copy, std::array<const Dense*, 1>{&source}, target);
 
   // An interrupt must not leave the slice half written, so the pieces run to the end.
@@ -150,7 +214,10 @@ void scatter(Array& x, std::span<const Array> indices, Array value) {
   const Array source(detach(std::move(value), x));
   const Dense packed =
       reshape(broadcast(source, shape), indexed_shape({indices[0].size()}, x, indices.size())).elements();
-  copy_indexed(make_private(x), flat, packed, true);
+  const Dense& whole = make_private(x);
+  if (packed.size() <= kPiece) return copy_indexed(whole, flat, packed, true, 0, whole.shape[0]);
+  const InterruptPause pause;
+  scatter_in_parallel(whole, flat, packed);
 }
 
 }  // namespace tempe::prim

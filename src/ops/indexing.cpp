@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "array/primitives.h"
+#include "array/small_work.h"
 #include "base/error.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
@@ -77,7 +78,11 @@ class Selection {
     std::rotate(order_.begin(), order_.begin() + picked_rank, order_.begin() + picked_rank + place_);
   }
 
-  Array read(const Array& x) const { return permute_dims(prim::gather(view_.read(x), positions_), order_); }
+  Array read(const Array& x) const {
+    const Array source = view_.read(x);
+    if (picks_within_rows(source)) return gather_row_by_row(source);
+    return permute_dims(prim::gather(source, positions_), order_);
+  }
 
   void write(Array& x, Array value) const {
     value = moveaxis(assigned_value(value, x.type(), extents(gathered_, order_)),
@@ -87,6 +92,27 @@ class Selection {
   }
 
  private:
+  /// As `x[:, columns]` does on a row-major matrix, where a whole column at a time would waste the cache.
+  bool picks_within_rows(const Array& source) const {
+    if (place_ == 0 || element_count(gathered_) <= kSmallWork) return false;
+    if (!source.is_computed()) return true;
+    const Strides& strides = source.elements().strides;
+    return std::abs(strides[positions_.size()]) > std::abs(strides[0]);
+  }
+
+  /// The axes before the arrays are indexed too, by all their positions.
+  Array gather_row_by_row(const Array& source) const {
+    const int arrays = static_cast<int>(positions_.size());
+    const int rank = place_ + positions_.front().rank();
+    Axes order = other_axes({}, source.rank());
+    std::rotate(order.begin(), order.begin() + arrays, order.begin() + arrays + place_);
+    std::vector<Array> positions;
+    for (int axis = 0; axis < place_; ++axis)
+      positions.push_back(expand_dims(arange(source.shape()[arrays + axis]), other_axes({axis}, rank)));
+    positions.insert(positions.end(), positions_.begin(), positions_.end());
+    return prim::gather(permute_dims(source, order), broadcast_arrays(positions));
+  }
+
   void split(const Shape& shape, Key key) {
     const int skipped = ellipsis_length(key, shape);
     std::vector<Index> basic;

@@ -163,3 +163,22 @@ def test_a_view_of_a_view_can_go_on_for_ever():
     for _ in range(1000):
         x = x.reshape(-1, 2)[1:].reshape(-1)
     same(x, np.arange(2000, 10_000))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("dtype", ["int8", "float64", "complex64"])
+@pytest.mark.parametrize(
+    "key", ["i", ":, i", "..., i", "j, j[::-1]", ":, j, j", "1:, i[:, None], i", "k, k, k"]
+)
+def test_large_selections_with_repeated_indices(key, dtype, order):
+    rng = np.random.default_rng(0)
+    x = np.asarray(rng.integers(0, 99, (50, 60, 70)), dtype, order=order)
+    k = rng.integers(-50, 50, 90_000)
+    key = eval(f"np.s_[{key}]", {"np": np, "i": k[:60], "j": k[:1400], "k": k})
+    values = rng.integers(0, 99, x[key].shape).astype(dtype)
+    ours = tp.asarray(x)
+    same(ours[key], x[key])
+    same((ours + 1)[key], x[key] + 1)
+    ours[key] = values
+    x[key] = values
+    same(ours, x)
