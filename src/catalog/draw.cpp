@@ -1,6 +1,7 @@
 // Variates that are drawn by rejection, and so need an unknown number of random bits each.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -11,29 +12,60 @@
 namespace tempe::catalog {
 namespace {
 
+double bell(double x) { return std::exp(-x * x / 2); }
+
+/// Marsaglia and Tsang's cover of the bell curve by layers of equal area (2000). The lowest holds the tail.
+struct Ziggurat {
+  static constexpr int kLayers = 256;
+  static constexpr double kTailStart = 3.6541528853610088;  ///< With which the top layer ends at the peak.
+
+  Ziggurat() {
+    const double tail = std::sqrt(std::numbers::pi / 2) * std::erfc(kTailStart / std::numbers::sqrt2);
+    const double area = kTailStart * bell(kTailStart) + tail;
+    widths[0] = area / bell(kTailStart);
+    for (int layer = 1; layer < kLayers; ++layer) {
+      heights[layer] = heights[layer - 1] + area / widths[layer - 1];
+      widths[layer] = std::sqrt(-2 * std::log(heights[layer]));
+    }
+    heights[kLayers] = 1;
+  }
+
+  std::array<double, kLayers + 1> widths{};
+  std::array<double, kLayers + 1> heights{};  ///< Of each layer's floor.
+};
+
 /// One element's own random numbers.
 class Stream {
  public:
   Stream(uint64_t key, int64_t position) : state_(mix(key + position * kGoldenStep)) {}
 
   /// In (0, 1).
-  double uniform() {
-    return (static_cast<double>(static_cast<int64_t>(mix(state_ += kGoldenStep) >> 12)) + 0.5) * 0x1p-52;
-  }
+  double uniform() { return (static_cast<double>(bits() >> 12 & kFraction) + 0.5) * 0x1p-52; }
 
-  /// Leva's ratio of uniforms (1992), which seldom needs the logarithm.
   double normal() {
+    static const Ziggurat ziggurat;
     while (true) {
-      const double u = uniform();
-      const double v = 1.7156 * (uniform() - 0.5);
-      const double x = u - 0.449871;
-      const double y = std::abs(v) + 0.386595;
-      const double q = x * x + y * (0.196 * y - 0.25472 * x);
-      if (q < 0.27597 || (q <= 0.27846 && v * v <= -4 * u * u * std::log(u))) return v / u;
+      const int64_t word = bits();
+      const int64_t layer = word & (Ziggurat::kLayers - 1);
+      const double x = static_cast<double>(word >> 11) * 0x1p-52 * ziggurat.widths[layer];
+      if (std::abs(x) < ziggurat.widths[layer + 1]) return x;
+      if (layer == 0) return std::copysign(normal_tail(), x);
+      if (std::lerp(ziggurat.heights[layer], ziggurat.heights[layer + 1], uniform()) < bell(x)) return x;
     }
   }
 
  private:
+  static constexpr int64_t kFraction = (int64_t{1} << 52) - 1;
+
+  int64_t bits() { return static_cast<int64_t>(mix(state_ += kGoldenStep)); }
+
+  double normal_tail() {
+    while (true) {
+      const double excess = -std::log(uniform()) / Ziggurat::kTailStart;
+      if (excess * excess < -2 * std::log(uniform())) return Ziggurat::kTailStart + excess;
+    }
+  }
+
   uint64_t state_;
 };
 
@@ -58,6 +90,7 @@ class Gamma {
 
   double operator()(Stream& stream) const {
     if (!(shape_ > 0 && std::isfinite(shape_))) return shape_;
+    if (shape_ == 1) return -std::log(stream.uniform());
     while (true) {
       const double x = stream.normal();
       const double root = 1 + c_ * x;
