@@ -45,6 +45,8 @@ template <class Kind, class T>
 void scan_strip(const T* in, int64_t row_stride, int64_t column_stride, T* out, int64_t out_stride, int64_t n,
                 int64_t width) {
   using Total = Kind::template Total<T>;
+  constexpr int64_t kLine = 64 / sizeof(T);
+  constexpr int64_t kRowsAhead = 2;
   std::array<Total, kStripWidth> totals;
   for (int64_t j = 0; j < width; ++j) out[j] = in[j * column_stride];
   std::copy_n(out, width, totals.begin());
@@ -64,7 +66,14 @@ void scan_strip(const T* in, int64_t row_stride, int64_t column_stride, T* out, 
       continue;
     }
     for (int64_t i = first; i < last; ++i) {
-      for (int64_t j = 0; j < width; ++j) totals[j] = advance(totals[j], i, j);
+      // A strip's rows lie too far apart for the CPU to foresee them.
+      const int64_t ahead = std::min(i + kRowsAhead, n - 1);
+      for (int64_t line = 0; line < width; line += kLine) {
+        __builtin_prefetch(in + ahead * row_stride + line * column_stride);
+        __builtin_prefetch(out + ahead * out_stride + line, 1);
+        for (int64_t j = line, end = std::min(width, line + kLine); j < end; ++j)
+          totals[j] = advance(totals[j], i, j);
+      }
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "array/primitives.h"
+#include "array/small_work.h"
 #include "ops/complex.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
@@ -17,8 +18,9 @@ namespace {
 
 /// The runs of equal elements of a vector, once sorted.
 struct Runs {
-  Runs(const Array& vector, bool equal_nan) : values(sort(vector)), starts(arange(0)) {
-    if (vector.size() == 0) return;
+  Runs(const Array& vector, bool equal_nan) : values(vector), starts(arange(0)) {
+    if (vector.size() == 0 || count_close_integers(vector)) return;
+    values = sort(vector);
     values.elements();
     const int64_t pairs = vector.size() - 1;
     const Array earlier = slice_along(values, 0, {0, pairs});
@@ -27,6 +29,22 @@ struct Runs {
     starts = nonzero(concat(std::array{full({1}, true), changes})).front();
     if (starts.size() < vector.size()) values = prim::gather(values, std::array{starts});
     values.elements();
+  }
+
+  /// Integers that lie close together need no sorting. Returns whether these do.
+  bool count_close_integers(const Array& vector) {
+    if (!is_integer(vector.type()) || vector.size() <= kSmallWork) return false;
+    const std::array facts = {astype(min(vector), DType::U64), astype(max(vector), DType::U64), vector};
+    compute(facts);
+    const Array& least = facts[0];
+    if (std::cmp_greater((facts[1] - least).item().as<uint64_t>(), vector.size() / 8)) return false;
+    const Array counts =
+        bincount(least.item().as<uint64_t>() == 0 ? vector : astype(vector, DType::U64) - least);
+    const Array offsets = nonzero(counts).front();
+    values = astype(astype(offsets, DType::U64) + least, vector.type());
+    starts = prim::gather(cumulative_sum(counts, 0) - counts, std::array{offsets});
+    values.elements();
+    return true;
   }
 
   /// The run of each element of the same vector.

@@ -150,3 +150,12 @@ def test_weighted_counts_do_not_depend_on_threads():
             outcomes.add(bits(tp.bincount(bins, weights)))
     assert len(outcomes) == 1
     same(tp.bincount(bins, weights), np.bincount(bins, weights), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "least"), [("int8", -128), ("int64", 0), ("int64", -(2**63)), ("uint64", 2**64 - 256)]
+)
+def test_unique_integers_that_lie_close_together(dtype, least):
+    x = np.array([least + 5 * int(step) for step in np.random.default_rng(0).integers(0, 52, 5000)], dtype)
+    for ours, theirs in zip(tp.unique_all(x), np.unique_all(x), strict=True):
+        same(ours, theirs)
