@@ -135,7 +135,10 @@ Array sum(const Array& x, const OptionalAxes& axes, bool keepdims, std::optional
 }
 
 Array prod(const Array& x, const OptionalAxes& axes, bool keepdims, std::optional<DType> type) {
-  return total(Reduction::Prod, x, axes, keepdims, type.value_or(total_type(x.type())));
+  const DType result = type.value_or(total_type(x.type()));
+  // The roundings of factors near 1 lean one way: in float32, millions of them are off by a tenth.
+  const DType working = result == DType::F32 ? DType::F64 : result;
+  return astype(total(Reduction::Prod, astype(x, result), axes, keepdims, working), result);
 }
 
 Array min(const Array& x, const OptionalAxes& axes, bool keepdims) {

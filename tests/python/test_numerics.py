@@ -120,3 +120,8 @@ def test_positions_and_counts_past_32_bits_are_right_in_two_dimensions():
     cells = last_row[:, None] & column
     position, count = tp.compute(tp.argmax(cells), tp.count_nonzero(~cells))
     assert (int(position), int(count)) == ((rows - 1) * columns + 7, rows * columns - 1)
+
+
+def test_a_float32_product_rounds_once():
+    x = np.random.default_rng(0).normal(1, 1e-4, 1_000_000).astype(np.float32)
+    same(tp.prod(x), np.float32(x.prod(dtype=np.float64)), rtol=2e-7)
