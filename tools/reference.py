@@ -32,6 +32,11 @@ def members(cls: type) -> Iterator[tuple[str, Any]]:
             yield name, member
 
 
+def is_described(value: Any) -> bool:
+    """Whether it is one of the package's own functions or classes."""
+    return callable(value) and value.__module__.startswith("tempe")
+
+
 def description(value: Any) -> str:
     paragraphs = (inspect.getdoc(value) or "").split("\n\n")
     return " ".join(" ".join(paragraphs).split())
@@ -56,7 +61,9 @@ def class_section(name: str, cls: type) -> Iterator[str]:
 def module_section(module: ModuleType) -> Iterator[str]:
     yield f"\n## `{module.__name__}`\n\n{description(module)}"
     values = {name: getattr(module, name) for name in sorted(module.__all__)}
-    constants = [name for name, value in values.items() if not (callable(value) or inspect.ismodule(value))]
+    constants = [
+        name for name, value in values.items() if not (is_described(value) or inspect.ismodule(value))
+    ]
     if constants:
         yield f"\nTypes and constants: {', '.join(f'`{name}`' for name in constants)}."
     families = defaultdict(list)
@@ -69,7 +76,7 @@ def module_section(module: ModuleType) -> Iterator[str]:
             yield f"\n### {title}\n\n{description(sys.modules[family])}"
         yield "\n" + "\n".join(entries)
     for name, value in values.items():
-        if inspect.isclass(value) and value.__module__.startswith("tempe"):
+        if inspect.isclass(value) and is_described(value):
             yield from class_section(name, value)
 
 

@@ -59,11 +59,21 @@ constexpr std::array<std::pair<const char*, Array (*)(const Array&)>, 4> kUnary 
 bool is_operand(nb::handle object) {
   PyObject* const raw = object.ptr();
   return as_variable(object) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) || PyComplex_Check(raw) ||
-         PyList_Check(raw) || PyTuple_Check(raw) || (is_numpy(object) && !nb::hasattr(object, "mask"));
+         PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw) ||
+         (is_numpy(object) && !nb::hasattr(object, "mask"));
+}
+
+/// `[0] * labels.max()` repeats the list, as with the scalar that NumPy would have there.
+bool repeats_list(Binary function, nb::handle left, nb::handle right) {
+  if (function != Binary(ops::multiply) || !(PyList_Check(left.ptr()) || PyTuple_Check(left.ptr())))
+    return false;
+  const Variable* count = as_variable(right);
+  return count != nullptr && count->shape().empty() && is_integer(count->type());
 }
 
 nb::object apply(Binary function, nb::handle left, nb::handle right) {
-  if (!is_operand(left) || !is_operand(right)) return nb::not_implemented();
+  if (!is_operand(left) || !is_operand(right) || repeats_list(function, left, right))
+    return nb::not_implemented();
   return wrap(run(function, HeldOperand(left), HeldOperand(right)));
 }
 
@@ -186,7 +196,7 @@ void bind_array(nb::module_& module) {
   bind_operators(type);
 
   module.def("set_array_type", set_array_type);
-  module.def("is_operand", is_operand, nb::arg().none());
+  module.def("is_contiguous", [](Variable& self) { return self.view().is_contiguous(); });
   module.def("reshape", reshape);
   bind_view(module, "permute_dims", ops::permute_dims);
   bind_view(module, "matrix_transpose", ops::matrix_transpose);

@@ -1,5 +1,6 @@
 #include "bind.h"
 #include "numpy.h"
+#include "variable.h"
 
 NB_MODULE(_core, module) {
   namespace python = tempe::python;
@@ -7,6 +8,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   python::connect_interpreter();
   python::connect_numpy();
+  python::order_forks_and_writes();
   python::bind_array(module);
   python::bind_operations(module);
   python::bind_statistics(module);

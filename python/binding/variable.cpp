@@ -11,6 +11,20 @@ namespace {
 
 nb::handle array_type;
 
+/// The writes in progress, on all threads and on this one.
+int writes = 0;
+thread_local int own_writes = 0;
+
+/// The threads that are about to fork. No other starts a write meanwhile.
+int forks = 0;
+thread_local int own_forks = 0;
+
+/// Lets the other threads run for a moment.
+void yield_to_others() {
+  const Unlocked unlocked;
+  std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
 template <class... Args>
 nb::object make(Args&&... args) {
   nb::object object = nb::inst_alloc(array_type);
@@ -46,8 +60,11 @@ Variable::Cell& Variable::cell() {
     if (cell.writer == std::this_thread::get_id()) {
       throw std::runtime_error("a signal handler used an array that is being written to");
     }
-    const Unlocked unlocked;
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    if (Py_IsInitialized() == 0) {
+      throw std::runtime_error("a daemon thread was writing to this array when the interpreter ended");
+    }
+    yield_to_others();
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
   return cell;
 }
@@ -74,11 +91,19 @@ const ops::View& Variable::view() {
 }
 
 void Variable::write(bool is_large, const std::function<void(Array&, const ops::View&)>& change) {
+  // A fork waits for the writes in progress, so one that is nested in them cannot wait for the fork.
+  for (cell(); forks > 0 && own_forks == 0 && own_writes == 0; cell()) yield_to_others();
   struct Writing {
     Cell& cell;
-    ~Writing() { cell.writer = {}; }
+    ~Writing() {
+      cell.writer = {};
+      --writes;
+      --own_writes;
+    }
   } const writing{cell()};
   Cell& cell = writing.cell;
+  ++writes;
+  ++own_writes;
   cell.writer = std::this_thread::get_id();
   cell.shown.clear();
   const Unlocked unlocked(is_large || python::is_large(cell.value));
@@ -95,5 +120,21 @@ nb::object wrap(Array value) { return make(std::move(value)); }
 nb::object wrap(Variable& parent, ops::View view) { return make(parent, std::move(view)); }
 
 void set_array_type(nb::handle type) { array_type = type.inc_ref(); }
+
+void order_forks_and_writes() {
+  const auto before = [] {
+    ++forks;
+    ++own_forks;
+    while (writes > own_writes) yield_to_others();
+  };
+  const auto in_parent = [] {
+    --forks;
+    --own_forks;
+  };
+  const auto in_child = [] { forks = own_forks = 0; };
+  nb::module_::import_("os").attr("register_at_fork")(
+      nb::arg("before") = nb::cpp_function(before), nb::arg("after_in_parent") = nb::cpp_function(in_parent),
+      nb::arg("after_in_child") = nb::cpp_function(in_child));
+}
 
 }  // namespace tempe::python

@@ -67,4 +67,7 @@ nb::object wrap(Variable& parent, ops::View view);
 /// The subclass of the bound class, written in Python, that `wrap` makes.
 void set_array_type(nb::handle type);
 
+/// Makes a fork wait for other threads' writes, which nobody would finish in the child.
+void order_forks_and_writes();
+
 }  // namespace tempe::python

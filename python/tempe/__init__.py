@@ -1,8 +1,9 @@
 """Lazy N-dimensional arrays in the manner of NumPy, which run as fused vector code on every core."""
 
 from math import e, inf, nan, pi
+from typing import TYPE_CHECKING
 
-from tempe import _array, fft, linalg, random
+from tempe import _array, _numpy_names, fft, linalg, random
 from tempe._array import Array
 from tempe._creation import (
     arange,
@@ -303,6 +304,9 @@ from tempe._statistics import (
 
 __array_api_version__ = _array.ARRAY_API_VERSION
 newaxis = None
+
+if not TYPE_CHECKING:
+    __getattr__ = _numpy_names.refuse
 
 __all__ = [
     "Array",

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import sys
 from typing import TYPE_CHECKING, Any, Self, cast
+
+import numpy as np
 
 from tempe import (
     _core,
@@ -18,15 +22,29 @@ from tempe import (
     _reductions,
     _searching,
     _shapes,
+    _spellings,
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from types import ModuleType
 
     from tempe._typing import ArrayLike, ShapeLike
 
 ARRAY_API_VERSION = "2024.12"
+
+_NUMPY_KEYWORDS = frozenset(["initial", "mode", "out", "where"])
+
+
+def _method[F: Callable[..., Any]](function: F) -> F:
+    """The function as a method, which leaves a call with keywords that only NumPy has to NumPy's function."""
+    theirs = getattr(np, function.__name__)
+
+    @functools.wraps(function)
+    def method(*arguments: Any, **options: Any) -> Any:
+        return (function if _NUMPY_KEYWORDS.isdisjoint(options) else theirs)(*arguments, **options)
+
+    return cast("F", method)
 
 
 class Array(_core.Variable):
@@ -37,40 +55,39 @@ class Array(_core.Variable):
 
     __slots__ = ()
     __module__ = "tempe"
-    __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, *arguments: object) -> None:
         raise TypeError("make an array with tempe.asarray")
 
-    all = _reductions.all
-    any = _reductions.any
-    argmax = _reductions.argmax
-    argmin = _reductions.argmin
+    all = _method(_reductions.all)
+    any = _method(_reductions.any)
+    argmax = _method(_reductions.argmax)
+    argmin = _method(_reductions.argmin)
     argsort = _searching.argsort
     astype = _creation.astype
-    clip = _elementwise.clip
+    clip = _method(_elementwise.clip)
     conj = _elementwise.conj
     conjugate = _elementwise.conj
-    cumprod = _reductions.cumprod
-    cumsum = _reductions.cumsum
+    cumprod = _method(_reductions.cumprod)
+    cumsum = _method(_reductions.cumsum)
     diagonal = _products.diagonal
-    dot = _products.dot
-    max = _reductions.max
-    mean = _reductions.mean
-    min = _reductions.min
+    dot = _method(_products.dot)
+    max = _method(_reductions.max)
+    mean = _method(_reductions.mean)
+    min = _method(_reductions.min)
     nonzero = _searching.nonzero
-    prod = _reductions.prod
+    prod = _method(_reductions.prod)
     ravel = _shapes.ravel
     repeat = _manipulation.repeat
-    round = _elementwise.round
+    round = _method(_elementwise.round)
     searchsorted = _searching.searchsorted
     squeeze = _manipulation.squeeze
-    std = _reductions.std
-    sum = _reductions.sum
+    std = _method(_reductions.std)
+    sum = _method(_reductions.sum)
     swapaxes = _shapes.swapaxes
-    take = _searching.take
-    trace = _products.trace
-    var = _reductions.var
+    take = _method(_searching.take)
+    trace = _method(_products.trace)
+    var = _method(_reductions.var)
 
     __array_ufunc__ = _numpy_ufuncs.array_ufunc
     __array_function__ = _numpy_functions.array_function
@@ -146,7 +163,7 @@ class Array(_core.Variable):
 
     def flatten(self, order: str = "C") -> Array:
         """The elements as a vector that is never a view."""
-        return self.ravel(order).copy()
+        return _manipulation.reshape(self, -1, order, copy=True)
 
     def compress(self, condition: ArrayLike, axis: int | None = None) -> Array:
         """As `tempe.compress`."""
@@ -169,7 +186,7 @@ class Array(_core.Variable):
     def item(self, *position: int) -> Any:
         """The only element, or the one at a row-major or full position, as a Python number."""
         if position:
-            return _core.item(self.ravel()[position] if len(position) == 1 else self[position])
+            return _core.item(self.reshape(-1)[position] if len(position) == 1 else self[position])
         if self.size != 1:
             raise ValueError(f"an array of shape {self.shape} is not one number")
         return _core.item(self)
@@ -177,6 +194,10 @@ class Array(_core.Variable):
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
         return _core.to_numpy(self).tolist()
+
+    def tobytes(self) -> bytes:
+        """The elements' bytes, in row-major order."""
+        return _core.to_numpy(self).tobytes()
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (
@@ -223,8 +244,24 @@ class Array(_core.Variable):
     def __round__(self, digits: int | None = None) -> int | float:
         return round(cast("float", self._number()), digits)
 
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def __floor__(self) -> int:
+        return math.floor(cast("float", self._number()))
+
+    def __ceil__(self) -> int:
+        return math.ceil(cast("float", self._number()))
+
+    def __hash__(self) -> int:
+        # Elements and reductions serve as keys, as NumPy's scalars do.
+        return hash(self._number())
+
     def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
-        return self // other, self % other
+        return _spellings.divmod(self, other)
+
+    def __rdivmod__(self, other: ArrayLike) -> tuple[Array, Array]:
+        return _spellings.divmod(other, self)
 
     def __index__(self) -> int:
         if self.dtype.kind not in "iu":

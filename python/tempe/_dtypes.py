@@ -1,7 +1,8 @@
-"""Element types. They are NumPy's own dtype objects."""
+"""Element types. They are NumPy's own."""
 
 from __future__ import annotations
 
+import builtins
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,23 +10,21 @@ import numpy as np
 from tempe import _core
 
 if TYPE_CHECKING:
-    import builtins
-
     from tempe._typing import Array, DTypeLike
 
-bool = np.dtype(np.bool)
-int8 = np.dtype(np.int8)
-int16 = np.dtype(np.int16)
-int32 = np.dtype(np.int32)
-int64 = np.dtype(np.int64)
-uint8 = np.dtype(np.uint8)
-uint16 = np.dtype(np.uint16)
-uint32 = np.dtype(np.uint32)
-uint64 = np.dtype(np.uint64)
-float32 = np.dtype(np.float32)
-float64 = np.dtype(np.float64)
-complex64 = np.dtype(np.complex64)
-complex128 = np.dtype(np.complex128)
+bool = np.bool
+int8 = np.int8
+int16 = np.int16
+int32 = np.int32
+int64 = np.int64
+uint8 = np.uint8
+uint16 = np.uint16
+uint32 = np.uint32
+uint64 = np.uint64
+float32 = np.float32
+float64 = np.float64
+complex64 = np.complex64
+complex128 = np.complex128
 
 
 def _dtype_of(x: Array | DTypeLike) -> np.dtype[Any]:
@@ -35,7 +34,7 @@ def _dtype_of(x: Array | DTypeLike) -> np.dtype[Any]:
 def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> np.dtype[Any]:
     """The type that these arrays, types and Python numbers are promoted to."""
     return _core.result_type(
-        x if isinstance(x, int | float | complex) else _core.full((), 0, _dtype_of(x))
+        x if type(x) in (builtins.bool, int, float, complex) else _core.full((), 0, _dtype_of(x))
         for x in arrays_and_dtypes
     )
 

@@ -37,5 +37,5 @@ class __array_namespace_info__:
     def dtypes(self, *, device: str | None = None, kind: str | tuple[str, ...] | None = None) -> Dtypes:
         """The element types by name: all, or those of a kind as `isdtype` takes it."""
         check_device(device)
-        types = {name: value for name, value in vars(_dtypes).items() if isinstance(value, np.dtype)}
+        types = {name: np.dtype(value) for name, value in vars(_dtypes).items() if value in np.ScalarType}
         return {name: value for name, value in types.items() if kind is None or _dtypes.isdtype(value, kind)}

@@ -84,7 +84,7 @@ def meshgrid(*arrays: ArrayLike, indexing: str = "xy", sparse: bool = False) -> 
         axes[:2] = reversed(axes[:2])
     shapes = ([-1 if other == axis else 1 for other in range(len(axes))] for axis in axes)
     lines = list(map(reshape, arrays, shapes))
-    return lines if sparse else broadcast_arrays(*lines)
+    return list(map(_core.copy, lines)) if sparse else broadcast_arrays(*lines)
 
 
 def concat(arrays: Sequence[ArrayLike], /, axis: int | None = 0) -> Array:

@@ -41,8 +41,9 @@ def size(x: ArrayLike, /, axis: int | None = None) -> int:
 
 
 def ravel(x: ArrayLike, /, order: str = "C") -> Array:
-    """The elements as a vector: `reshape(x, -1, order)`."""
-    return reshape(x, -1, order)
+    """The elements as a vector, in the order that `reshape` takes. It is a view only if they are adjacent."""
+    x = asarray(x)
+    return reshape(x, -1, order, copy=None if _core.is_contiguous(x.T if order == "F" else x) else True)
 
 
 def transpose(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:

@@ -199,7 +199,8 @@ void assign(Array& x, Key key, Array value) {
 
 Array take(const Array& x, const Array& indices, int axis) {
   std::vector<Index> key(checked_axis(axis, x.rank()), Slice{});
-  key.emplace_back(indices.type() == DType::Bool ? astype(indices, DType::I64) : indices);
+  key.emplace_back(indices.type() == DType::Bool || indices.size() == 0 ? astype(indices, DType::I64)
+                                                                        : indices);
   return index(x, key);
 }
 

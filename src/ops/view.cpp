@@ -94,6 +94,11 @@ bool View::reshapes_without_copy(const Shape& shape) const {
   return reshaped_strides(shape_, strides_, checked_reshape(shape_, shape)).has_value();
 }
 
+bool View::is_contiguous() const {
+  const Axes axes = long_axes(shape_);
+  return extents(strides_, axes) == extents(row_major_strides(shape_), axes);
+}
+
 View View::rebased() const {
   View whole(shape_);
   whole.strides_ = strides_;

@@ -25,6 +25,9 @@ class View {
   /// Whether NumPy's reshape would be a view too, if the array were stored row-major.
   bool reshapes_without_copy(const Shape& shape) const;
 
+  /// Whether its elements would follow each other, if the array were stored row-major.
+  bool is_contiguous() const;
+
   /// All of the array that `read` gives. It remembers the strides for `reshapes_without_copy`.
   View rebased() const;
 

@@ -26,6 +26,51 @@ def test_a_forked_child_computes():
     assert output.split() == ["4499998500000.0", "2999999", "0"]
 
 
+def test_a_fork_waits_for_the_write_of_another_thread():
+    output = run_python("""
+        import os, signal, threading, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        x, started = tp.zeros(2_000_000), threading.Event()
+        def work():
+            while True:
+                x[::2] += 1
+                started.set()
+        threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        for _ in range(3):
+            if os.fork() == 0:
+                signal.alarm(30)
+                x[1::2] = x[::2]
+                os._exit(int(tp.ptp(x)))
+            print(os.wait()[1])
+    """)
+    assert output.split() == ["0"] * 3
+
+
+def test_nothing_waits_for_ever_for_the_write_of_a_daemon_thread():
+    output = run_python("""
+        import signal, threading
+        class Reader:
+            def __del__(self):
+                try:
+                    self.x.sum()
+                except RuntimeError as error:
+                    print(error)
+        reader = Reader()
+        reader.x = tp.asarray(np.ones(10_000))
+        write = [slice(5000), tp.sum(tp.sin(tp.arange(10**13)))]
+        threading.Thread(target=reader.x.__setitem__, args=write, daemon=True).start()
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            while True:
+                reader.x.copy()
+        except KeyboardInterrupt:
+            print("interrupted")
+    """)
+    assert output.startswith("interrupted\na daemon thread was writing")
+
+
 def test_ctrl_c_stops_the_work_and_leaves_the_engine_usable():
     # The signal comes from another thread, which runs only if the GIL is released.
     output = run_python(f"""
