@@ -125,7 +125,6 @@ empty_like = zeros_like
 
 def arange(
     start: float,
-    /,
     stop: float | None = None,
     step: float = 1,
     dtype: DTypeLike | None = None,
@@ -138,23 +137,22 @@ def arange(
 
 
 def linspace(
-    start: complex,
-    stop: complex,
-    /,
+    start: ArrayLike,
+    stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
     *,
     dtype: DTypeLike | None = None,
     device: str | None = None,
 ) -> Array:
-    """`num` evenly spaced numbers from `start` to `stop`."""
+    """`num` evenly spaced numbers from `start` to `stop`, along the first axis if those are arrays."""
     check_device(device)
     return _core.linspace(start, stop, num, endpoint, dtype)
 
 
 def logspace(
-    start: float,
-    stop: float,
+    start: ArrayLike,
+    stop: ArrayLike,
     num: int = 50,
     endpoint: bool = True,
     base: float = 10.0,

@@ -155,9 +155,8 @@ def histogramdd(
     weights: ArrayLike | None = None,
 ) -> tuple[Array, list[Array]]:
     """As `histogram`, for the rows of a matrix or a list of coordinates, with `bins` for all or for each."""
-    coordinates: list[Array] = list(
-        map(asarray, sample) if isinstance(sample, list | tuple) else array(asarray(sample).T, ndmin=2)
-    )
+    is_list = isinstance(sample, list | tuple) and all(map(np.ndim, sample))
+    coordinates: list[Array] = list(map(asarray, sample) if is_list else array(asarray(sample).T, ndmin=2))
     count = len(coordinates)
     axes = zip(
         coordinates,

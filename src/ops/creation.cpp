@@ -40,8 +40,10 @@ int64_t range_length(long double start, long double stop, long double step, bool
   return steps > 0 ? static_cast<int64_t>(std::ceil(steps)) : 0;
 }
 
-Array evenly_spaced(double start, double stop, int64_t count, bool endpoint) {
-  const Array steps = arange(count);
+Array evenly_spaced(const Array& start, const Array& stop, int64_t count, bool endpoint) {
+  Shape column(std::max(start.rank(), stop.rank()) + 1, 1);
+  column.front() = count;
+  const Array steps = reshape(arange(count), column);
   const int64_t last = endpoint ? count - 1 : count;
   Array values = (steps * ((stop - start) / static_cast<double>(std::max<int64_t>(last, 1)))) + start;
   return endpoint && count > 1 ? where(equal(steps, last), stop, values) : values;
@@ -80,17 +82,14 @@ Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> type) 
 
 Array linspace(const Operand& start, const Operand& stop, int64_t count, bool endpoint,
                std::optional<DType> type) {
-  if (!start.shape().empty() || !stop.shape().empty()) {
-    fail(ErrorKind::Type, "the ends of a range are numbers, not arrays of {} and {}",
-         to_string(start.shape()), to_string(stop.shape()));
-  }
+  const DType ends = result_type(start, stop);
   const auto of_part = [&](Array (*part)(const Array&)) {
-    const auto number = [&](const Operand& end) { return part(end.as(DType::C128)).item().as<double>(); };
-    return evenly_spaced(number(start), number(stop), count, endpoint);
+    const DType wide = is_complex(ends) ? DType::C128 : DType::F64;
+    return evenly_spaced(part(start.as(wide)), part(stop.as(wide)), count, endpoint);
   };
-  const Array values =
-      is_complex(result_type(start, stop)) ? complex(of_part(real), of_part(imag)) : of_part(real);
-  return astype(type && is_integer(*type) ? floor(values) : values, type.value_or(values.type()));
+  const Array values = is_complex(ends) ? complex(of_part(real), of_part(imag)) : of_part(real);
+  const DType natural = is_float(ends) || is_complex(ends) ? ends : DType::F64;
+  return astype(type && is_integer(*type) ? floor(values) : values, type.value_or(natural));
 }
 
 Array eye(int64_t rows, int64_t columns, int64_t offset, DType type) {

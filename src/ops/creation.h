@@ -19,6 +19,7 @@ Array arange(int64_t count);
 Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> type = {});
 
 /// `count` evenly spaced numbers. The last is exactly `stop`, or one step before it without `endpoint`.
+/// Ends that are arrays give their axes after the first.
 Array linspace(const Operand& start, const Operand& stop, int64_t count, bool endpoint = true,
                std::optional<DType> type = {});
 
