@@ -201,7 +201,7 @@ LEFT_OUT = {
     "views": """
         array_split atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diagonal expand_dims flip
         fliplr flipud hsplit imag linalg.diagonal matrix_transpose moveaxis permute_dims ravel real reshape
-        rot90 split squeeze swapaxes transpose unstack vsplit
+        rot90 sliding_window_view split squeeze swapaxes transpose unstack vsplit
     """,
     "files": "read read_matrix write write_matrix",
     "no array work": """

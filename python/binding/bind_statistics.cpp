@@ -37,6 +37,7 @@ void bind_statistics(nb::module_& module) {
   bind(module, "digitize", ops::digitize);
   bind(module, "repeat", ops::repeat);
   bind(module, "pad", ops::pad);
+  bind(module, "sliding_windows", ops::sliding_windows);
   bind(module, "gradient", ops::gradient);
   bind(module, "trapezoid", ops::trapezoid);
   bind(module, "interp", ops::interp);

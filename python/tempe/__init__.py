@@ -1,6 +1,7 @@
 """Lazy N-dimensional arrays in the manner of NumPy, which run as fused vector code on every core."""
 
 from math import e, inf, nan, pi
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from tempe import _array, _numpy_names, fft, linalg, random
@@ -252,6 +253,7 @@ from tempe._shapes import (
     rot90,
     shape,
     size,
+    sliding_window_view,
     split,
     swapaxes,
     transpose,
@@ -304,6 +306,7 @@ from tempe._statistics import (
 
 __array_api_version__ = _array.ARRAY_API_VERSION
 newaxis = None
+lib = SimpleNamespace(stride_tricks=SimpleNamespace(sliding_window_view=sliding_window_view))
 
 if not TYPE_CHECKING:
     __getattr__ = _numpy_names.refuse
@@ -552,6 +555,7 @@ __all__ = [
     "sin",
     "sinh",
     "size",
+    "sliding_window_view",
     "sort",
     "split",
     "sqrt",

@@ -188,6 +188,7 @@ reshape: _Operation
 roll: _Operation
 round_decimals: _Operation
 searchsorted: _Operation
+sliding_windows: _Operation
 solve: _Operation
 sort: _Operation
 squeeze: _Operation

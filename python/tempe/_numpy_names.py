@@ -20,12 +20,11 @@ _PLAIN = (np.ndarray, np.memmap)
 def namesakes(function: Any) -> tuple[Callable[..., Any], ...]:
     """Tempe's functions with any of the names that NumPy has for this function."""
     home = "numpy" if isinstance(function, np.ufunc) else function.__module__
-    if home not in ("numpy", "numpy.linalg", "numpy.fft"):
+    if home not in ("numpy", "numpy.linalg", "numpy.fft", "numpy.lib.stride_tricks"):
         return ()
     names = [name for name, value in vars(sys.modules[home]).items() if value is function]
     names.sort(key=lambda name: name != function.__name__)
-    tempe = sys.modules["tempe"]
-    owner = tempe if home == "numpy" else getattr(tempe, home.removeprefix("numpy."), None)
+    owner = functools.reduce(getattr, home.split(".")[1:], sys.modules["tempe"])
     return tuple(getattr(owner, name) for name in names if hasattr(owner, name))
 
 

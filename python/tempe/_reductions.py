@@ -68,13 +68,21 @@ def argmax(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False)
     return _core.argmax(x, axis, keepdims)
 
 
-def any(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
+def _refuse_out(out: object) -> None:
+    # xarray passes on the `out=None` of `numpy.any` and `numpy.all`.
+    if out is not None:
+        raise TypeError("only NumPy's functions write to `out`")
+
+
+def any(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether any element over the axes is not zero."""
+    _refuse_out(out)
     return _core.any(x, axis, keepdims)
 
 
-def all(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False) -> Array:
+def all(x: ArrayLike, /, axis: Axes | None = None, *, keepdims: bool = False, out: None = None) -> Array:
     """Whether no element over the axes is zero."""
+    _refuse_out(out)
     return _core.all(x, axis, keepdims)
 
 

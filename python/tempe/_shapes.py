@@ -6,7 +6,7 @@ import itertools
 import operator
 from typing import TYPE_CHECKING, Any
 
-from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from tempe import _core
 from tempe._creation import array, asarray, ones
@@ -16,7 +16,7 @@ from tempe._searching import along
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tempe._typing import Array, ArrayLike, DTypeLike, ShapeLike
+    from tempe._typing import Array, ArrayLike, Axes, DTypeLike, ShapeLike
 
 
 _PAD_OPTIONS = {"constant": "constant_values", "linear_ramp": "end_values"} | dict.fromkeys(
@@ -183,6 +183,21 @@ def hsplit(x: ArrayLike, /, indices_or_sections: int | ArrayLike) -> list[Array]
 def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
     """The shape that these broadcast to."""
     return _core.broadcast_arrays([0, *(broadcast_to(0, each) for each in shapes)])[0].shape
+
+
+def sliding_window_view(x: ArrayLike, /, window_shape: ShapeLike, axis: Axes | None = None) -> Array:
+    """Every window of that shape over these axes, or over all. New last axes run through each window.
+
+    It is a lazy value, not a view. As in NumPy, it is also `lib.stride_tricks.sliding_window_view`.
+    """
+    x = asarray(x)
+    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
+    lengths = ravel(window_shape).tolist()
+    if len(lengths) != len(axes):
+        raise ValueError(f"a window over {len(axes)} axes cannot have the shape {window_shape}")
+    for length, each in zip(lengths, axes, strict=True):
+        x = _core.sliding_windows(x, length, each)
+    return x
 
 
 def pad(

@@ -26,6 +26,12 @@ Array distances(const Array& coordinates, int64_t count, int axis, int rank) {
   return expand_dims(diff(inexact(coordinates)), other_axes({axis}, rank));
 }
 
+/// With one distance, a central difference leaves out the sample itself, which matters if that is NaN.
+Array merged_if_equal(const Array& steps) {
+  const Array first = reshape(slice_along(flatten(steps), 0, {0, 1}), {});
+  return all(equal(steps, first)).item().as<bool>() ? first : steps;
+}
+
 }  // namespace
 
 Array gradient(const Array& f, const Array& spacing, int axis, int64_t edge_order) {
@@ -35,8 +41,9 @@ Array gradient(const Array& f, const Array& spacing, int axis, int64_t edge_orde
   if (n <= edge_order)
     fail(ErrorKind::Value, "a gradient needs at least {} samples, not {}", edge_order + 1, n);
   const Array y = inexact(f);
-  const bool is_even = spacing.rank() == 0;
-  const Array steps = astype(is_even ? spacing : distances(spacing, n, axis, f.rank()), y.type());
+  const Array given = spacing.rank() == 0 ? spacing : merged_if_equal(distances(spacing, n, axis, f.rank()));
+  const bool is_even = given.rank() == 0;
+  const Array steps = astype(given, y.type());
   const auto at = [&](int64_t start, int64_t count = 1) { return slice_along(y, axis, {start, count}); };
   const auto step = [&](int64_t start, int64_t count = 1) {
     return is_even ? steps : slice_along(steps, axis, {start, count});

@@ -90,6 +90,14 @@ Array repeat(const Array& x, const Array& counts, int axis) {
   return moveaxis(prim::gather(moveaxis(x, {axis}, {0}), std::array{cumulative_sum(ends, 0)}), {0}, {axis});
 }
 
+Array sliding_windows(const Array& x, int64_t length, int axis) {
+  axis = checked_axis(axis, x.rank());
+  const int64_t n = x.shape()[axis];
+  if (length < 0 || length > n) fail(ErrorKind::Value, "{} slices have no window of {}", n, length);
+  const Array positions = expand_dims(arange(n - length + 1), {1}) + arange(length);
+  return moveaxis(prim::gather(moveaxis(x, {axis}, {0}), std::array{positions}), {0, 1}, {axis, -1});
+}
+
 Array pad(const Array& x, const Array& widths, const std::string& mode, const std::optional<Array>& values) {
   if (std::ranges::find(kModes, mode) == kModes.end())
     fail(ErrorKind::Value, "'{}' is not a mode of padding", mode);

@@ -30,6 +30,9 @@ LABELLED = [
     "xr.concat([a, a], 'x')",
     "xr.dot(a.fillna(0), a.fillna(1), dim='t')",
     "a.weighted(a.x).mean('x')",
+    "a.rolling(t=3, min_periods=1).mean()",
+    "a.differentiate('x')",
+    "np.any(a > 3)",
     "a.coarsen(t=2).mean()",
     "a.groupby(a.x > 15).sum()",
 ]

@@ -49,6 +49,7 @@ def test_a_write_reaches_the_source_only_where_numpy_gives_a_view(result):
         "m + range(4)",
         "divmod(7, m + 1)[1]",
         "xp.take(m, [])",
+        "xp.gradient([1, xp.nan, 4, 6], [0, 2, 4, 6])",
         "xp.arange(start=1, stop=4)",
         "xp.linspace(start=[0, 1], stop=m[:, :1], num=3)",
         "xp.linspace(xp.float32(0), 1, 3)",
@@ -64,6 +65,17 @@ def test_spellings(code):
         tp.asarray(eval(code, {"xp": tp, "m": tp.asarray(MATRIX)})),
         eval(code, {"xp": np, "m": MATRIX.copy()}),
     )
+
+
+@pytest.mark.parametrize("shape", [(4, 5), (300, 701)])
+@pytest.mark.parametrize(
+    ("window", "axis"),
+    [((2, 3), None), (4, 0), (0, -1), ((2, 2), (1, 1)), (2, None), (-1, 0), (999, 1), (2, 2)],
+)
+def test_sliding_windows(shape, window, axis):
+    values = np.arange(math.prod(shape)).reshape(shape)
+    agree(lambda xp, x: xp.lib.stride_tricks.sliding_window_view(x * 2, window, axis), values)
+    agree(lambda _, x: np.lib.stride_tricks.sliding_window_view(x, window, axis).sum(-1)[1:], values)
 
 
 def test_elements_serve_as_numpy_scalars_do():
