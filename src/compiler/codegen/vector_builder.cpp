@@ -164,6 +164,15 @@ Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int 
 
 Value* VectorBuilder::gather(DType type, Value* address, Value* distances, Value* mask) {
   llvm::Type* vector = llvm::FixedVectorType::get(memory_type(type), lanes_of(distances));
+  if (mask == nullptr) {  // One load for each lane beats the CPU's own gather.
+    Value* loaded = llvm::PoisonValue::get(vector);
+    for (int lane = 0; lane < lanes_of(distances); ++lane) {
+      Value* place = advance(type, address, CreateExtractElement(distances, lane));
+      loaded =
+          CreateInsertElement(loaded, CreateAlignedLoad(memory_type(type), place, alignment(vector)), lane);
+    }
+    return from_memory(type, loaded);
+  }
   return from_memory(type, CreateMaskedGather(vector, advance(type, address, distances), alignment(vector),
                                               mask, llvm::Constant::getNullValue(vector)));
 }
