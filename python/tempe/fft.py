@@ -60,7 +60,7 @@ def irfft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "b
 
 
 def hfft(x: ArrayLike, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
-    """The real spectrum, of `n` points, of a signal with Hermitian symmetry that is given by its first half."""
+    """The real spectrum, of `n` points, of a Hermitian-symmetric signal that is given by its first half."""
     return _core.hfft(x, n, axis, norm)
 
 

@@ -141,7 +141,19 @@ Value* VectorBuilder::load(DType type, Value* address, Value* stride, int lanes,
   }
   if (mask == nullptr && step > 1 && step <= kShuffledStride)
     return load_and_pick(type, address, static_cast<int>(step), lanes);
-  return gather(type, address, ramp(getInt64(0), stride, lanes), mask);
+  if (mask != nullptr) return gather(type, address, ramp(getInt64(0), stride, lanes), mask);
+  return load_each(type, address, lanes, [&](int lane) { return CreateMul(stride, getInt64(lane)); });
+}
+
+Value* VectorBuilder::load_each(DType type, Value* address, int lanes,
+                                llvm::function_ref<Value*(int)> distance) {
+  llvm::Type* element = memory_type(type);
+  Value* vector = llvm::PoisonValue::get(llvm::FixedVectorType::get(element, lanes));
+  for (int lane = 0; lane < lanes; ++lane) {
+    Value* loaded = CreateAlignedLoad(element, advance(type, address, distance(lane)), alignment(element));
+    vector = CreateInsertElement(vector, loaded, lane);
+  }
+  return from_memory(type, vector);
 }
 
 Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int lanes) {
@@ -163,6 +175,10 @@ Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int 
 }
 
 Value* VectorBuilder::gather(DType type, Value* address, Value* distances, Value* mask) {
+  if (mask == nullptr) {
+    return load_each(type, address, lanes_of(distances),
+                     [&](int lane) { return CreateExtractElement(distances, lane); });
+  }
   llvm::Type* vector = llvm::FixedVectorType::get(memory_type(type), lanes_of(distances));
   if (mask == nullptr) {  // One load for each lane beats the CPU's own gather.
     Value* loaded = llvm::PoisonValue::get(vector);
@@ -185,7 +201,12 @@ void VectorBuilder::store(Value* scalar, Value* address) {
 void VectorBuilder::store(Value* vector, Value* address, Value* stride, Value* mask) {
   vector = to_memory(vector);
   llvm::Type* type = vector->getType();
-  if (known(stride) != 1) {
+  if (known(stride) != 1 && mask == nullptr) {
+    for (int lane = 0; lane < lanes_of(vector); ++lane) {
+      store(CreateExtractElement(vector, lane),
+            CreateGEP(type->getScalarType(), address, CreateMul(stride, getInt64(lane))));
+    }
+  } else if (known(stride) != 1) {
     Value* addresses = CreateGEP(type->getScalarType(), address, ramp(getInt64(0), stride, lanes_of(vector)));
     CreateMaskedScatter(vector, addresses, alignment(type), mask);
   } else if (mask != nullptr) {

@@ -173,11 +173,12 @@ class Fuser {
       if (loop >= 0 && (member.footprint.cuttable & loop_bit(loop)) == 0) loop = -1;
       member.loops.push_back(llvm::is_contained(member.loops, loop) ? -1 : loop);
     }
-    return member.fits(member.loops) && std::ranges::all_of(group.members, [&](const Member& other) {
-             Axes cut = other.loops;
-             for (size_t d = 0; d < cut.size(); ++d) cut[d] = member.loops[d] < 0 ? -1 : cut[d];
-             return cut == other.loops || other.fits(cut);
-           });
+    const auto still_fits = [&](const Member& other) {
+      Axes cut = other.loops;
+      for (size_t d = 0; d < cut.size(); ++d) cut[d] = member.loops[d] < 0 ? -1 : cut[d];
+      return cut == other.loops || other.fits(cut);
+    };
+    return member.fits(member.loops) && std::ranges::all_of(group.members, still_fits);
   }
 
   /// Replaces the body by the groups, each after those that it waits for.
