@@ -107,6 +107,7 @@ class Selection {
     Axes order = other_axes({}, source.rank());
     std::rotate(order.begin(), order.begin() + arrays, order.begin() + arrays + place_);
     std::vector<Array> positions;
+    positions.reserve(place_ + arrays);
     for (int axis = 0; axis < place_; ++axis)
       positions.push_back(expand_dims(arange(source.shape()[arrays + axis]), other_axes({axis}, rank)));
     positions.insert(positions.end(), positions_.begin(), positions_.end());
