@@ -22,7 +22,6 @@ from tempe import (
     _reductions,
     _searching,
     _shapes,
-    _spellings,
 )
 
 if TYPE_CHECKING:
@@ -258,10 +257,10 @@ class Array(_core.Variable):
         return hash(self._number())
 
     def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
-        return _spellings.divmod(self, other)
+        return self // other, self % other
 
     def __rdivmod__(self, other: ArrayLike) -> tuple[Array, Array]:
-        return _spellings.divmod(other, self)
+        return _elementwise.floor_divide(other, self), _elementwise.remainder(other, self)
 
     def __index__(self) -> int:
         if self.dtype.kind not in "iu":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,8 @@ import numpy as np
 from tempe import _core
 
 if TYPE_CHECKING:
+    import builtins
+
     from tempe._typing import Array, DTypeLike
 
 bool = np.bool
@@ -31,12 +32,14 @@ def _dtype_of(x: Array | DTypeLike) -> np.dtype[Any]:
     return x.dtype if isinstance(x, _core.Variable | np.ndarray | np.generic) else np.dtype(x)
 
 
+def _operand(x: Any) -> Any:
+    is_number = isinstance(x, int | float | complex) and not isinstance(x, np.generic)
+    return x if is_number else _core.full((), 0, _dtype_of(x))
+
+
 def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> np.dtype[Any]:
     """The type that these arrays, types and Python numbers are promoted to."""
-    return _core.result_type(
-        x if type(x) in (builtins.bool, int, float, complex) else _core.full((), 0, _dtype_of(x))
-        for x in arrays_and_dtypes
-    )
+    return _core.result_type(map(_operand, arrays_and_dtypes))
 
 
 def can_cast(from_: Array | DTypeLike, to: DTypeLike, /) -> builtins.bool:
