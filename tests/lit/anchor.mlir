@@ -59,3 +59,14 @@ tempe.program {
   %g = tempe.gather %e[%i] : (tensor<36xf64>, tensor<5xsi64>) -> tensor<5xf64>
   tempe.yield %g : tensor<5xf64>
 }
+// -----
+// A result that only splits an axis is a view of what is stored.
+// CHECK-LABEL: tempe.program
+// CHECK: tempe.concat {{.*}} {anchor}
+// CHECK-NOT: anchor
+tempe.program {
+^bb0(%x: tensor<18xf64>):
+  %c = tempe.concat %x, %x along 0 : (tensor<18xf64>, tensor<18xf64>) -> tensor<36xf64>
+  %r = tempe.view %c affine_map<(i, j) -> (4 * i + j)> : tensor<36xf64> -> tensor<9x4xf64>
+  tempe.yield %r : tensor<9x4xf64>
+}

@@ -161,8 +161,8 @@ Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int 
   const int span = ((lanes - 1) * stride) + 1;
   Value* picked = llvm::PoisonValue::get(vector);
   for (int covered = 0; covered < span; covered += lanes) {
-    const int start =
-        std::min(covered, span - lanes);  // The last load stops at the last element that is wanted.
+    // The last load stops at the last element that is wanted.
+    const int start = std::min(covered, span - lanes);
     Value* piece = CreateAlignedLoad(vector, advance(type, address, getInt64(start)), alignment(vector));
     std::vector<int> order(lanes);
     for (int lane = 0; lane < lanes; ++lane) {
@@ -180,15 +180,6 @@ Value* VectorBuilder::gather(DType type, Value* address, Value* distances, Value
                      [&](int lane) { return CreateExtractElement(distances, lane); });
   }
   llvm::Type* vector = llvm::FixedVectorType::get(memory_type(type), lanes_of(distances));
-  if (mask == nullptr) {  // One load for each lane beats the CPU's own gather.
-    Value* loaded = llvm::PoisonValue::get(vector);
-    for (int lane = 0; lane < lanes_of(distances); ++lane) {
-      Value* place = advance(type, address, CreateExtractElement(distances, lane));
-      loaded =
-          CreateInsertElement(loaded, CreateAlignedLoad(memory_type(type), place, alignment(vector)), lane);
-    }
-    return from_memory(type, loaded);
-  }
   return from_memory(type, CreateMaskedGather(vector, advance(type, address, distances), alignment(vector),
                                               mask, llvm::Constant::getNullValue(vector)));
 }

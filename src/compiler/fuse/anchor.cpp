@@ -41,7 +41,7 @@ double ratio(Value numerator, Value denominator) {
 void require_in_memory(Value value) {
   Operation* op = value.getDefiningOp();
   auto view = mlir::dyn_cast_if_present<ir::ViewOp>(op);
-  if (view && (is_plain(view) || !is_elementwise(view.getSource().getDefiningOp())))
+  if (view && (ratio(view, view.getSource()) >= 1 || !is_elementwise(view.getSource().getDefiningOp())))
     op = view.getSource().getDefiningOp();
   if (is_elementwise(op)) mark(op);
 }
