@@ -155,3 +155,15 @@ def test_chained_large_products_are_each_shared_among_threads():
     x = tp.asarray(whole_numbers(600, 600))
     assert "one tile" not in tp.explain(x @ (x @ x))
     agree(lambda xp, x: x @ (x @ x), whole_numbers(600, 600))
+
+
+@pytest.mark.parametrize("shape", [(700, 5), (300, 37), (40, 1003)])
+@pytest.mark.parametrize("replacement", [-np.inf, 2.5, np.inf, np.nan])
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_extremes_see_every_nan_or_what_replaces_it(shape, replacement, axis):
+    x = np.random.default_rng(1).normal(size=shape)
+    x.flat[::211] = np.nan
+    x[3] = np.nan
+    for name in ("min", "max"):
+        agree(lambda xp, x, f=name: getattr(xp, f)(x, axis=axis), x)
+        agree(lambda xp, x, f=name: getattr(xp, f)(xp.where(xp.isnan(x), replacement, x), axis=axis), x)

@@ -278,6 +278,15 @@ class KernelEmitter {
                                 b_.constant(type, identity(body_.instructions[reduction].op, type).bits()));
   }
 
+  /// Whether this is `x != x ? c : x`, for a `c` that stays the same while the reducing loops run.
+  bool replaces_nan(const Instruction& select) const {
+    if (select.kind != Kind::Map || select.op != ScalarOp::Select) return false;
+    const auto [condition, replacement, x] = select.operands;
+    const Instruction is_nan{
+        .kind = Kind::Map, .type = DType::Bool, .op = ScalarOp::Ne, .operands = {x, x, -1}};
+    return body_.instructions[condition] == is_nan && varies_[replacement] < loop_bit(parallel_);
+  }
+
   /// Folds this round's terms among themselves first, which shortens the chain through the accumulator, and
   /// lets float32 be widened once.
   Value* accumulate(Scope& scope, int index, Value* accumulator, const Copy& output) {
@@ -300,11 +309,17 @@ class KernelEmitter {
       }
       if (direct) return partial;
     } else {
+      const bool extreme = is_float(term.type) && terms.size() > 1 &&
+                           (reduction.op == ScalarOp::Min || reduction.op == ScalarOp::Max);
+      const bool replaced = extreme && replaces_nan(term);
       Values level;
       for (const Copy& copy : terms) {
-        level.push_back(masked(copy, vector(scope, reduction.operands[0], copy), neutral(index, term.type)));
+        Value* element = vector(scope, replaced ? term.operands[2] : reduction.operands[0], copy);
+        level.push_back(masked(copy, element, neutral(index, term.type)));
       }
-      partial = b_.fold(reduction.op, term.type, level);
+      partial = extreme ? b_.extreme(reduction.op, term.type, level,
+                                     replaced ? vector(scope, term.operands[1], output) : nullptr)
+                        : b_.fold(reduction.op, term.type, level);
     }
     if (term.type != reduction.type)
       partial = b_.scalar_op(ScalarOp::Cast, term.type, reduction.type, {partial});

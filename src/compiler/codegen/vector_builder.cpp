@@ -256,6 +256,21 @@ Value* VectorBuilder::fold(ScalarOp op, DType type, Values values) {
   return values.back();
 }
 
+Value* VectorBuilder::extreme(ScalarOp op, DType type, const Values& values, Value* for_nan) {
+  llvm::Type* vector = values[0]->getType();
+  Value* best = llvm::ConstantFP::getInfinity(vector, op == ScalarOp::Max);
+  for (Value* value : values) {
+    best = CreateSelect(op == ScalarOp::Max ? CreateFCmpOGT(value, best) : CreateFCmpOLT(value, best), value,
+                        best);
+  }
+  Values unordered;
+  for (size_t i = 0; i < values.size(); i += 2) {
+    unordered.push_back(CreateFCmpUNO(values[i], values[std::min(i + 1, values.size() - 1)]));
+  }
+  Value* with_nan = for_nan != nullptr ? fold(op, type, {best, for_nan}) : llvm::ConstantFP::getNaN(vector);
+  return CreateSelect(CreateOr(unordered), with_nan, best);
+}
+
 VectorBuilder::Values VectorBuilder::fold_lanes(ScalarOp op, DType type, const Values& vectors) {
   // Each step folds neighbouring lanes and packs two vectors into one, until every vector is down to one
   // lane.

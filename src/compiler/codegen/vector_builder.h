@@ -49,6 +49,9 @@ class VectorBuilder : public llvm::IRBuilder<> {
   llvm::Value* multiply_add(llvm::Value* a, llvm::Value* b, llvm::Value* addend);
   /// Folds the values pairwise, lane by lane.
   llvm::Value* fold(ScalarOp op, DType type, Values values);
+  /// As `fold` for the `Min` or `Max` of floats, but looks for NaN once. A NaN counts as `for_nan`, unless
+  /// that is null.
+  llvm::Value* extreme(ScalarOp op, DType type, const Values& values, llvm::Value* for_nan);
   /// Folds the lanes of each vector into a scalar. The vectors share their shuffles, as in a transposition.
   Values fold_lanes(ScalarOp op, DType type, const Values& vectors);
 
