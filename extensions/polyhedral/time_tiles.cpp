@@ -15,7 +15,10 @@ using enum ScalarOp;
 using loops::Expression;
 
 constexpr double kCacheBytes = 640 << 10;
-constexpr double kWidestSlab = 48 << 10;  // Past it the second axis is cut too.
+// Past these the second axis is cut too. Narrow strips let a band have more steps; but strips of planes have
+// so few rows that their overlap counts.
+constexpr double kWidestRow = 16 << 10;
+constexpr double kWidestPlane = 48 << 10;
 constexpr double kPieceBytes = 16 << 10;  // That one sweep takes at a time, at least.
 
 /// Where a sweep lies along an axis of its grid: from `first` to `end`, which is `shift` past a loop's
@@ -94,7 +97,7 @@ class TimeTiler {
   std::optional<Body> run() {
     if (!find_sweeps()) return std::nullopt;
     measure();
-    if (slab_bytes_ <= kWidestSlab) axes_ = 1;
+    if (slab_bytes_ <= widest_slab_) axes_ = 1;
     while (axes_ > 0 && !find_reach()) --axes_;
     if (axes_ == 0 || !choose_sizes()) return std::nullopt;
     Body tiled = allocations_of(loop_);
@@ -142,6 +145,7 @@ class TimeTiler {
     for (const int id : memories) {
       const loops::Memory& memory = b_.program.memories[id];
       slab_bytes_ += static_cast<double>(element_count(memory.shape) * size_of(memory.type));
+      if (memory.shape.size() > 2) widest_slab_ = kWidestPlane;
     }
     slab_bytes_ /= static_cast<double>(std::max<int64_t>(1, end_[0] - first_[0]));
   }
@@ -186,7 +190,7 @@ class TimeTiler {
     double slab = slab_bytes_;
     if (axes_ == 2) {
       const auto columns = static_cast<double>(end_[1] - first_[1]);
-      piece_[1] = std::max<int64_t>(4, static_cast<int64_t>(columns * kWidestSlab / slab_bytes_));
+      piece_[1] = std::max<int64_t>(4, static_cast<int64_t>(columns * widest_slab_ / slab_bytes_));
       slab *= static_cast<double>(piece_[1]) / columns;
     }
     piece_[0] = std::max<int64_t>(axes_ == 2 ? 2 : 4, static_cast<int64_t>(kPieceBytes / slab));
@@ -299,6 +303,7 @@ class TimeTiler {
   std::array<int64_t, 2> end_{};
   std::array<int64_t, 2> piece_{};
   double slab_bytes_ = 0;  ///< Of one row of all the grids.
+  double widest_slab_ = kWidestRow;
   int64_t reach_ = 0;
   int64_t steps_ = 0;  ///< Of a band.
   int64_t tiles_ = 0;

@@ -13,6 +13,7 @@ using Kind = Statement::Kind;
 
 /// Compile time grows faster than a program.
 constexpr int kMostStatements = 4000;
+constexpr int kStatementsOfLoop = 8;
 
 }  // namespace
 
@@ -120,9 +121,14 @@ int Builder::add_memory(Memory memory) {
   return program.memories.emplace_back(std::move(memory)).group;
 }
 
-Statement& Builder::append(Statement statement) {
-  if (++statements_ > kMostStatements)
+void Builder::charge(int statements) {
+  statements_ += statements;
+  if (statements_ > kMostStatements)
     throw Unrecordable(fmt::format("it has more than {} statements", kMostStatements));
+}
+
+Statement& Builder::append(Statement statement) {
+  charge(statement.kind == Kind::For ? kStatementsOfLoop : 1);
   if (statement.site < 0) {
     statement.site = static_cast<int>(program.sites.size());
     program.sites.push_back({location});

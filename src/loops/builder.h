@@ -67,6 +67,9 @@ class Builder {
   Statement& routine(std::string message);
   void recur(int label, std::vector<Term> changes);
 
+  /// Counts towards the limit of a program's length, in statements.
+  void charge(int statements);
+
   /// A place for statements that are written later, by `at`.
   Body& hole();
   /// What is assumed there is forgotten afterwards.

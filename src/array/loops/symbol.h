@@ -1,6 +1,8 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
+#include <memory>
 #include <span>
 
 #include "data/dense.h"
@@ -10,13 +12,29 @@ namespace tempe::loops {
 
 using Point = std::span<const Term>;
 
+/// Gives a symbol's element. `part` is 1 for the imaginary part, and else 0. It may write statements where
+/// the builder is. Copies share the function, which holds those of all the operands.
+class Element {
+ public:
+  Element() = default;
+  template <std::invocable<Point, int> F>
+    requires(!std::same_as<F, Element>)
+  Element(F function)  // NOLINT(google-explicit-constructor): it stands for a function.
+      : function_(std::make_shared<const Function>(std::move(function))) {}
+
+  Term operator()(Point point, int part) const { return (*function_)(point, part); }
+
+ private:
+  using Function = std::function<Term(Point, int)>;
+  std::shared_ptr<const Function> function_;
+};
+
 /// An array or a number inside a loop that is being recorded: its extents, and how to get any one element. So
 /// a formula of slices costs nothing until it is stored, and is then one nest.
 struct Symbol {
   DType type = DType::F64;
   std::vector<Term> extents;
-  /// `part` is 1 for the imaginary part, and else 0. It may write statements where the builder is.
-  std::function<Term(Point point, int part)> element;
+  Element element;
 
   int memory = -1;  ///< If it is a view: then each element is a load of this memory, and can be stored to.
   bool is_whole = false;    ///< A view of all of its memory, as it lies.

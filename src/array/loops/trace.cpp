@@ -139,6 +139,7 @@ class Translator {
 
   Symbol map(Symbol result, ScalarOp op, std::vector<Symbol> in) {
     result.is_costly = std::ranges::any_of(in, &Symbol::is_costly);
+    if (!b_.is_single(result)) b_.charge(2);
     // A formula may use a part of itself many times over.
     auto known = std::make_shared<std::map<std::vector<Term>, Term>>();
     result.element = [&b = b_, op, type = result.type, in = std::move(in), known](Point point, int) {

@@ -6,6 +6,7 @@
 
 #include "compiler/codegen/emit_terms.h"
 #include "compiler/codegen/machine_code.h"
+#include "compiler/codegen/sliding_loads.h"
 #include "jit/kernel_cache.h"
 #include "prim/reduction.h"
 
@@ -333,14 +334,9 @@ class LoopEmitter {
 
   /// A store whose place is known before the loop, and moves on by one element.
   const Statement* leading_store(const Statement& loop, loops::Lanes& lanes) const {
-    const auto is_known = [&](Term term) {
-      const Expression& e = program_[term];
-      return e.kind == Expression::Kind::Variable ? e.id == loop.id || terms_.variables.contains(e.id)
-                                                  : e.kind != Expression::Kind::Load;
-    };
     const auto found = std::ranges::find_if(loop.body, [&](const Statement& s) {
       return s.kind == Kind::Store && lanes.stride(s.terms[1]) == 1 &&
-             std::ranges::all_of(loops::parts_of(program_, program_[s.terms[1]].operands), is_known);
+             terms_.is_placed_before(s.terms[1], loop);
     });
     return found == loop.body.end() ? nullptr : &*found;
   }
@@ -400,11 +396,20 @@ class LoopEmitter {
         terms_.set(fold->id, b_.fold(fold->op, type, {terms_.get(fold->id), folded}));
       }
     };
+    // The rest may have two vectors then, so it must run in vectors too.
+    SlidingLoads sliding(program_, loop, lanes, contiguous ? wide : 0, leading_store(loop, lanes), terms_,
+                         b_);
     const auto rounds = [&](int width, bool is_rest) {
-      Value* limit = is_rest ? end : b_.CreateSub(end, b_.getInt64(width - 1));
+      const bool slides = !is_rest && !sliding.empty();
+      Value* limit = is_rest ? end : b_.CreateSub(end, b_.getInt64(((slides ? 2 : 1) * width) - 1));
+      if (slides) {
+        terms_.declare(loop.id, first);
+        when(b_.CreateICmpSLT(first, limit), [&] { sliding.start(); });
+      }
       first = count(loop, first, limit, width, [&](Value* counter) {
         terms_.vectors = {&lanes, loop.id, width,
                           is_rest ? b_.first_lanes(b_.CreateSub(end, counter), width) : nullptr};
+        if (slides) sliding.advance();
         emit(loop.body);
         terms_.vectors = {};
       });

@@ -2,6 +2,8 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include <set>
+
 #include "loops/affine.h"
 #include "prim/index_map.h"
 
@@ -84,6 +86,17 @@ Value* TermEmitter::first_lane(Term term) {
   return b_.CreateAdd(sum, b_.getInt64(form.constant));
 }
 
+bool TermEmitter::is_placed_before(Term load, const loops::Statement& loop) const {
+  std::set<int> declared;
+  loops::for_each_statement(loop.body, [&](const loops::Statement& s) {
+    if (s.kind == loops::Statement::Kind::Declare) declared.insert(s.id);
+  });
+  return std::ranges::none_of(loops::parts_of(program_, program_[load].operands), [&](Term term) {
+    const Expression& e = program_[term];
+    return e.kind == Expression::Kind::Variable ? declared.contains(e.id) : e.kind == Expression::Kind::Load;
+  });
+}
+
 Value* TermEmitter::address(const Expression& load) {
   // The subscripts with the latest variables come last, so that the rest can leave the innermost loop.
   const auto latest = [&](int axis) {
@@ -131,6 +144,7 @@ void TermEmitter::access(int memory, llvm::function_ref<void()> emit) {
 }
 
 Value* TermEmitter::load(Term term) {
+  if (const auto made = vectors.loaded.find(term); made != vectors.loaded.end()) return made->second;
   const Expression& e = program_[term];
   Value* first = address(e);
   Value* distances = nullptr;

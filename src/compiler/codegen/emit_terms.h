@@ -18,6 +18,7 @@ class TermEmitter {
     int counter = -1;  ///< Its variable holds the first lane's value.
     int width = 0;
     llvm::Value* mask = nullptr;
+    std::unordered_map<loops::Term, llvm::Value*> loaded;  ///< Loads that this round has made already.
   };
 
   /// The builder is at the start of a function whose first parameter is the code's arguments.
@@ -37,6 +38,8 @@ class TermEmitter {
   void set(int variable, llvm::Value* value);
   llvm::AllocaInst* place(llvm::Type* type);
 
+  /// Whether the load's place follows from the loop's counter, and from what is known before the loop.
+  bool is_placed_before(loops::Term load, const loops::Statement& loop) const;
   /// Of the first lane, along the axes whose subscripts grow evenly.
   llvm::Value* address(const loops::Expression& load);
   void store(loops::Term target, loops::Term term);
