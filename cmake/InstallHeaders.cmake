@@ -18,12 +18,14 @@ function(tempe_install_headers)
     array/primitives.h
     array/read.h
     array/write.h
+    base/environment.h
     base/error.h
     base/mix.h
     base/mutex.h
     base/parallel.h
     base/settings.h
     base/spans.h
+    base/text.h
     catalog/convolution.h
     catalog/extension.h
     catalog/format.h
@@ -33,6 +35,7 @@ function(tempe_install_headers)
     catalog/scheduler.h
     data/arrow.h
     data/ordered_scan.h
+    data/overlap.h
     data/residence.h
     jit/disk_cache.h
     prim/serial.h
@@ -47,6 +50,7 @@ function(tempe_install_headers)
     loops/lanes.h
     loops/polyhedral.h
     loops/tidy.h
+    loops/within.h
     runtime/accelerator.h
     runtime/device.h
     runtime/formula.h

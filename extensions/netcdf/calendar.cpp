@@ -8,15 +8,12 @@
 #include <numeric>
 #include <tuple>
 
+#include "tempe/base/text.h"
+
 namespace tempe::netcdf {
 namespace {
 
 constexpr double kDay = 86400;
-
-std::string lower(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
 
 int64_t floor_div(int64_t a, int64_t b) { return (a / b) - (a % b < 0 ? 1 : 0); }
 
@@ -111,7 +108,7 @@ std::optional<Conversion> parse_units(const std::string& units, const std::strin
                                                  {"day", kDay},
                                                  {"d", kDay}};
   constexpr std::string_view kSince = " since ";
-  const std::string text = lower(units);
+  const std::string text = lower_case(units);
   const size_t since = text.find(kSince);
   if (since == std::string::npos) return {};
   std::string unit = text.substr(0, since);
@@ -128,13 +125,13 @@ std::optional<Conversion> parse_units(const std::string& units, const std::strin
 std::string calendar_of(const Attributes& attrs) {
   const std::map<std::string, std::string> spellings = {
       {"", "standard"}, {"gregorian", "standard"}, {"365_day", "noleap"}, {"366_day", "all_leap"}};
-  const std::string given = lower(text_of(attrs, "calendar"));
+  const std::string given = lower_case(text_of(attrs, "calendar"));
   return spellings.contains(given) ? spellings.at(given) : given;
 }
 
 bool is_time(const std::string& name, const Attributes& attrs) {
-  return lower(text_of(attrs, "units")).find(" since ") != std::string::npos ||
-         text_of(attrs, "axis") == "T" || lower(name) == "time" || name == "time_counter";
+  return lower_case(text_of(attrs, "units")).find(" since ") != std::string::npos ||
+         text_of(attrs, "axis") == "T" || lower_case(name) == "time" || name == "time_counter";
 }
 
 std::optional<Conversion> convert_time(const std::string& from, const std::string& to,

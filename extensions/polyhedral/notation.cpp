@@ -11,12 +11,6 @@ namespace tempe::polyhedral {
 using loops::Expression;
 using enum ScalarOp;
 
-bool has_any(const Statement& statement, std::initializer_list<Kind> kinds) {
-  bool found = false;
-  for_each_within(statement, [&](const Statement& s) { found |= std::ranges::count(kinds, s.kind) > 0; });
-  return found;
-}
-
 Notation::Notation(const Program& program, const Statement& loop) : program_(program) {
   for_each_within(loop, [&](const Statement& s) {
     if (s.kind == Kind::For) counters_.insert(s.id);

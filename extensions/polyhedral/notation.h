@@ -4,6 +4,7 @@
 
 #include "isl.h"
 #include "tempe/loops/program.h"
+#include "tempe/loops/within.h"
 
 namespace tempe::polyhedral {
 
@@ -71,16 +72,5 @@ class Notation {
   std::set<int> parameters_;
   std::vector<Access> accesses_;
 };
-
-/// Calls `f` on the statement and on all those inside it.
-template <class F>
-void for_each_within(const Statement& statement, const F& f) {
-  f(statement);
-  loops::for_each_statement(statement.body, f);
-  loops::for_each_statement(statement.otherwise, f);
-}
-
-/// Whether it holds a statement of one of the kinds, or is one.
-bool has_any(const Statement& statement, std::initializer_list<Kind> kinds);
 
 }  // namespace tempe::polyhedral

@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -9,6 +8,7 @@
 #include <unordered_map>
 
 #include "document.h"
+#include "tempe/base/text.h"
 #include "tempe/io/utf8.h"
 #include "tempe/lang/diagnostic.h"
 #include "yaml_model.h"
@@ -34,20 +34,13 @@ std::string shown(const Node& node) {
   return node.text.size() > kLongest ? "a long text" : fmt::format("`{}`", node.text);
 }
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 /// NaN for anything else.
 double to_number(const Node& node) {
   std::string text = lower_case(node.text);
   std::erase(text, '_');
   if (text.starts_with('+')) text.erase(0, 1);
   if (text == ".inf") return kInfinity;
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? value : std::nan("");
+  return parse_all<double>(text).value_or(std::nan(""));
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string> known, std::string_view noun) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tempe/base/error.h"
+#include "tempe/base/text.h"
 
 namespace tempe::sql {
 
@@ -52,11 +53,6 @@ void replace(Tree& expression, Tree by) {
   expression = std::move(by);
 }
 
-std::string folded(std::string_view name) {
-  std::string lower(name);
-  std::ranges::transform(lower, lower.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-  return lower;
-}
+std::string folded(std::string_view name) { return lower_case(name); }
 
 }  // namespace tempe::sql

@@ -9,16 +9,12 @@
 #include "early_groups.h"
 #include "syntax.h"
 #include "tempe/base/error.h"
+#include "tempe/base/text.h"
 
 namespace tempe::sql {
 namespace {
 
 using Order = catalog::Translation::Order;
-
-/// Whether the name is among the words.
-bool is_one_of(std::string_view name, std::string_view words) {
-  return !name.empty() && fmt::format(" {} ", words).find(fmt::format(" {} ", name)) != std::string::npos;
-}
 
 /// Their results differ from run to run.
 constexpr std::string_view kVolatile =

@@ -104,7 +104,6 @@ void bind_script(nb::module_& module) {
                     return Script::load(path, named);
                   })
       .def_static("standard", Script::standard)
-      .def_static("standard_names", Script::standard_names)
       .def_static("builtins",
                   [] {
                     nb::dict result;

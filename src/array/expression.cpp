@@ -1,181 +1,23 @@
 #include "array/expression.h"
 
-#include <fmt/args.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <optional>
-#include <set>
 
-#include "array/frame/step.h"
+#include "array/frame/functions.h"
 #include "base/error.h"
-#include "data/ordered_scan.h"
 
 namespace tempe {
 namespace {
-
-/// How a function is written in SQL. One that takes any number of arguments has all but the first in `{1}`.
-struct Function {
-  std::string_view name;
-  int arguments;
-  std::string_view sql;
-  bool aggregates = false;
-};
-
-constexpr int kAny = -1;
-
-// clang-format off
-constexpr Function kFunctions[] = {
-    {"+", 2, "({0} + {1})"},
-    {"-", 2, "({0} - {1})"},
-    {"*", 2, "({0} * {1})"},
-    {"/", 2, "({0} / {1})"},
-    {"//", 2, "(round(({0} - {0} % {1}) // {1}) - ({0} % {1} <> 0 AND ({0} < 0) <> ({1} < 0))::TINYINT)"},
-    {"%", 2, "(CASE WHEN {0} % {1} <> 0 AND ({0} < 0) <> ({1} < 0) THEN {0} % {1} + {1} ELSE {0} % {1} END)"},
-    {"**", 2, "pow({0}, {1})"},
-    {"quotient", 2, "({0} // {1})"},
-    {"negative", 1, "(- {0})"},
-    {"==", 2, "({0} = {1})"},
-    {"!=", 2, "({0} <> {1})"},
-    {"<", 2, "({0} < {1})"},
-    {"<=", 2, "({0} <= {1})"},
-    {">", 2, "({0} > {1})"},
-    {">=", 2, "({0} >= {1})"},
-    {"and", kAny, "({0} AND {1})"},
-    {"or", kAny, "({0} OR {1})"},
-    {"not", 1, "(NOT {0})"},
-    {"is_in", kAny, "({0} IN ({1}))"},
-    {"where", 3, "(CASE WHEN {0} THEN {1} ELSE {2} END)"},
-    {"minimum", 2, "(CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN least({0}, {1}) END)"},
-    {"maximum", 2, "(CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN greatest({0}, {1}) END)"},
-    {"is_missing", 1, "({0} IS NULL)"},
-    {"coalesce", kAny, "coalesce({0}, {1})"},
-    {"cast", 2, "CAST({0} AS {1})"},
-    {"as_finite_number", 1, "(CASE WHEN isfinite({0}::DOUBLE) THEN {0}::DOUBLE END)"},
-    {"abs", 1, "abs({0})"},
-    {"sqrt", 1, "(CASE WHEN {0} < 0 THEN 'nan'::DOUBLE ELSE sqrt({0}) END)"},
-    {"exp", 1, "exp({0})"},
-    {"log", 1, "(CASE WHEN {0} < 0 THEN 'nan'::DOUBLE WHEN {0} = 0 THEN '-inf'::DOUBLE ELSE ln({0}) END)"},
-    {"log2", 1, "(CASE WHEN {0} < 0 THEN 'nan'::DOUBLE WHEN {0} = 0 THEN '-inf'::DOUBLE ELSE log2({0}) END)"},
-    {"log10", 1, "(CASE WHEN {0} < 0 THEN 'nan'::DOUBLE WHEN {0} = 0 THEN '-inf'::DOUBLE ELSE log10({0}) END)"},
-    {"floor", 1, "floor({0})"},
-    {"ceil", 1, "ceil({0})"},
-    {"round", 2, "round_even({0}, {1})"},
-    {"lower", 1, "lower({0})"},
-    {"upper", 1, "upper({0})"},
-    {"strip", 1, R"(trim({0}, E' \t\r\n'))"},
-    {"length", 1, "length({0})"},
-    {"contains", 2, "contains({0}, {1})"},
-    {"starts_with", 2, "starts_with({0}, {1})"},
-    {"ends_with", 2, "suffix({0}, {1})"},
-    {"matches", 2, "regexp_matches({0}, {1})"},
-    {"replace", 3, "replace({0}, {1}, {2})"},
-    {"substring", 3, "substring({0}, {1} + ({1} >= 0)::INTEGER, {2})"},
-    {"concat", kAny, "({0} || {1})"},
-    {"parse_date", 2, "strptime({0}, {1})::DATE"},
-    {"parse_timestamp", 2, "strptime({0}, {1})"},
-    {"year", 1, "year({0})"},
-    {"month", 1, "month({0})"},
-    {"day", 1, "day({0})"},
-    {"weekday", 1, "(isodow({0}) - 1)"},
-    {"hour", 1, "hour({0})"},
-    {"minute", 1, "minute({0})"},
-    {"second", 1, "second({0})"},
-    {"rows", 0, "count(*)", true},
-    {"count", 1, "count({0})", true},
-    {"count_distinct", 1, "count(DISTINCT {0})", true},
-    {"sum", 1, "coalesce(sum({0}), 0)", true},
-    {"mean", 1, "avg({0})", true},
-    {"min", 1, "min({0})", true},
-    {"max", 1, "max({0})", true},
-    {"median", 1, "median({0})", true},
-    {"quantile", 2, "quantile_cont({0}, {1})", true},
-    {"std", 1, "stddev_samp({0})", true},
-    {"var", 1, "var_samp({0})", true},
-    {"any", 1, "coalesce(bool_or({0}), false)", true},
-    {"all", 1, "coalesce(bool_and({0}), true)", true},
-};
-// clang-format on
-
-constexpr std::string_view kTests =
-    " == != < <= > >= and or not is_in is_missing contains starts_with ends_with matches ";
-/// These take booleans as 0 and 1, which SQL does not.
-constexpr std::string_view kArithmetic = " + - * / // % ** quotient negative mean std var ";
-
-bool is_among(std::string_view name, std::string_view names) {
-  return names.find(fmt::format(" {} ", name)) != std::string_view::npos;
-}
 
 constexpr int kMostDepth = 200;
 /// In the SQL, where a function may repeat its arguments.
 constexpr int64_t kMostTerms = 1'000'000;
 
-const Function& find_function(std::string_view name) {
-  const auto* const found = std::ranges::find(kFunctions, name, &Function::name);
-  if (found == std::end(kFunctions)) fail(ErrorKind::Name, "columns have no function {:?}", name);
-  return *found;
-}
-
-int64_t uses_of(const Function& function, size_t argument) {
+int64_t uses_of(const ColumnFunction& function, size_t argument) {
   const std::string place =
-      fmt::format("{{{}}}", function.arguments == kAny ? std::min<size_t>(argument, 1) : argument);
+      fmt::format("{{{}}}", function.arguments == kAnyCount ? std::min<size_t>(argument, 1) : argument);
   int64_t uses = 0;
   for (size_t at = 0; (at = function.sql.find(place, at)) != std::string_view::npos; ++at) ++uses;
   return uses;
-}
-
-std::string literal_sql(const Cell& value) {
-  return std::visit(
-      []<class T>(const T& x) -> std::string {
-        if constexpr (std::is_same_v<T, std::monostate>)
-          return "NULL";
-        else if constexpr (std::is_same_v<T, std::string>)
-          return catalog::sql_string(x);
-        else if constexpr (std::is_same_v<T, double>)
-          return fmt::format("'{}'::DOUBLE", x);
-        else
-          return fmt::format("({})", x);
-      },
-      value);
-}
-
-std::string cast_sql(const Expression& value, ColumnType type, const Schema& schema, std::string_view table) {
-  std::string text = to_sql(value, schema, table);
-  // The engine's casts to integers would round.
-  if (type.kind == ColumnKind::Number && is_integer(type.element)) {
-    const ColumnType from = types_of({&value, 1}, schema, value.aggregates())[0];
-    if (is_float(from.element)) text = fmt::format("trunc({})", text);
-    if (from.kind == ColumnKind::String) text = fmt::format(R"(regexp_replace({}, '\.[0-9]*$', ''))", text);
-  }
-  return fmt::format("CAST({} AS {})", text, catalog::sql_type(type));
-}
-
-bool is_column(const Expression& value) { return value.kind() == Expression::Kind::Column; }
-
-/// As far as that shows without asking the engine.
-std::optional<bool> is_boolean(const Expression& value, const Schema& schema) {
-  if (value.kind() == Expression::Kind::Column)
-    return schema[find_column(schema, value.name())].type == ColumnType::number(DType::Bool);
-  if (value.kind() == Expression::Kind::Literal)
-    return value.value().index() == 0 ? std::nullopt
-                                      : std::optional(std::holds_alternative<bool>(value.value()));
-  if (is_among(value.name(), kTests)) return true;
-  return is_among(value.name(), kArithmetic) ? std::optional(false) : std::nullopt;
-}
-
-/// The engine would round "1.4" to the integer beside it.
-void check_no_rounded_text(const std::vector<Expression>& arguments, const Schema& schema) {
-  const auto whole = std::ranges::find_if(arguments, [&](const Expression& argument) {
-    if (argument.kind() != Expression::Kind::Column) return false;
-    const ColumnType type = schema[find_column(schema, argument.name())].type;
-    return type.kind == ColumnKind::Number && is_integer(type.element);
-  });
-  if (whole == arguments.end()) return;
-  for (const Expression& argument : arguments) {
-    const auto* const text = std::get_if<std::string>(&argument.value());
-    if (text != nullptr && text->find('.') != std::string::npos)
-      fail(ErrorKind::Type, "the column {:?} holds integers, and {:?} is text", whole->name(), *text);
-  }
 }
 
 void add_columns(const Expression& expression, std::vector<std::string>& names) {
@@ -204,10 +46,10 @@ Expression Expression::literal(Cell value) {
 }
 
 Expression Expression::call(std::string function, std::vector<Expression> arguments) {
-  const Function& row = find_function(function);
-  if (row.arguments == kAny && arguments.size() == 1)
+  const ColumnFunction& row = find_column_function(function);
+  if (row.arguments == kAnyCount && arguments.size() == 1)
     return function == "is_in" ? literal(false) : arguments[0];
-  if (row.arguments == kAny ? arguments.empty() : row.arguments != std::ssize(arguments))
+  if (row.arguments == kAnyCount ? arguments.empty() : row.arguments != std::ssize(arguments))
     fail(ErrorKind::Type, "{} cannot take {} arguments", function, arguments.size());
 
   auto parts =
@@ -244,131 +86,6 @@ std::vector<std::string> Expression::columns() const {
   std::vector<std::string> names;
   add_columns(*this, names);
   return names;
-}
-
-std::string to_sql(const Expression& expression, const Schema& schema, std::string_view table) {
-  if (expression.kind() == Expression::Kind::Column)
-    return fmt::format("{}c{}", table, find_column(schema, expression.name()));
-  if (expression.kind() == Expression::Kind::Literal) return literal_sql(expression.value());
-  const std::vector<Expression>& arguments = expression.arguments();
-  if (expression.name() == "cast")
-    return cast_sql(arguments[0], parse_column_type(std::get<std::string>(arguments[1].value())), schema,
-                    table);
-
-  if (expression.name() == "as_finite_number" && types_of(arguments, schema)[0].kind != ColumnKind::Number)
-    return "NULL::DOUBLE";
-
-  // The engine would round integers as floats.
-  if (is_among(expression.name(), " floor ceil round ") &&
-      is_integer(types_of({arguments.data(), 1}, schema, expression.aggregates())[0].element)) {
-    const std::string whole = to_sql(arguments[0], schema, table);
-    return arguments.size() == 1 ? whole
-                                 : fmt::format("round({}, {})", whole, to_sql(arguments[1], schema, table));
-  }
-
-  const Function& function = find_function(expression.name());
-  if (is_among(function.name, kTests) || function.name == "coalesce")
-    check_no_rounded_text(arguments, schema);
-  std::vector<std::string> texts;
-  for (const Expression& argument : arguments) {
-    std::string& text = texts.emplace_back(to_sql(argument, schema, table));
-    if (is_among(function.name, kArithmetic) && is_boolean(argument, schema) == true) text += "::BIGINT";
-    if (is_among(function.name, " and or not ") && is_boolean(argument, schema) == false)
-      throw Error(ErrorKind::Type, "and, or and not take conditions, and no numbers or text",
-                  "put each comparison in parentheses");
-  }
-  if (function.name == "coalesce" && arguments[0].kind() == Expression::Kind::Column) {
-    const ColumnType own = schema[find_column(schema, arguments[0].name())].type;
-    if (is_integer(own.element) && std::holds_alternative<double>(arguments[1].value()))
-      texts[0] = widened_sql(texts[0], own, ColumnType::number(DType::F64));
-  }
-  if (is_among(function.name, " == != ") && std::ranges::all_of(arguments, is_column)) {
-    // The engine would round the integers, and so match keys that differ.
-    for (const int i : {0, 1}) {
-      const ColumnType own = schema[find_column(schema, arguments[i].name())].type;
-      const ColumnType other = schema[find_column(schema, arguments[1 - i].name())].type;
-      if (own.kind == ColumnKind::Number && is_integer(own.element) && is_float(other.element))
-        texts[i] = widened_sql(texts[i], own, ColumnType::number(DType::F64));
-    }
-  }
-  if (function.arguments == kAny) {
-    const size_t first = function.sql.find("{0}") + 3;
-    const std::string_view between =
-        function.name == "is_in" ? ", " : function.sql.substr(first, function.sql.find("{1}") - first);
-    texts[1] = fmt::to_string(fmt::join(texts.begin() + 1, texts.end(), between));
-  }
-  texts.resize(3);
-  return fmt::format(fmt::runtime(function.sql), texts[0], texts[1], texts[2]);
-}
-
-std::string widened_sql(const std::string& value, ColumnType from, ColumnType to) {
-  std::string cast = fmt::format("CAST({} AS {})", value, catalog::sql_type(to));
-  if (from.kind != ColumnKind::Number || !is_integer(from.element) || !is_float(to.element)) return cast;
-  return fmt::format(
-      "(CASE WHEN {1}::HUGEINT <> {0} THEN error({0} || ' would lose digits among floats; cast the columns "
-      "to "
-      "one type first') ELSE {1} END)",
-      value, cast);
-}
-
-void check_condition(const Expression& condition, const Schema& schema) {
-  if (condition.aggregates()) fail(ErrorKind::Value, "the condition of a join cannot hold an aggregate");
-  const ColumnType type = types_of({&condition, 1}, schema)[0];
-  if (type != ColumnType::number(DType::Bool))
-    fail(ErrorKind::Type, "a condition must be true or false, and this one gives {}", name_of(type));
-}
-
-std::string unused_name(const Schema& schema, std::string name) {
-  while (std::ranges::find(schema, name, &Field::name) != schema.end()) name += '_';
-  return name;
-}
-
-std::vector<ColumnType> types_of(std::span<const Expression> expressions, const Schema& schema,
-                                 bool grouped) {
-  std::vector<ColumnType> types(expressions.size());
-  std::vector<size_t> places;
-  std::vector<std::string> items;
-  for (size_t i = 0; i < expressions.size(); ++i) {
-    const Expression& expression = expressions[i];
-    if (expression.kind() == Expression::Kind::Column) {
-      types[i] = schema[find_column(schema, expression.name())].type;
-    } else if (std::holds_alternative<int64_t>(expression.value())) {
-      types[i] = ColumnType::number(DType::I64);
-    } else {
-      places.push_back(i);
-      items.push_back(to_sql(expression, schema));
-    }
-  }
-  if (items.empty()) return types;
-
-  std::set<int> read;
-  for (const size_t place : places) {
-    for (const std::string& name : expressions[place].columns()) read.insert(find_column(schema, name));
-  }
-  const std::vector<int> columns(read.begin(), read.end());
-  const std::string table = catalog::sql_stand_in(fields_at(schema, columns),
-                                                  [&](size_t i) { return fmt::format("c{}", columns[i]); });
-  try {
-    const Schema fields = catalog::query_engine().describe({fmt::format(
-        "SELECT {} FROM ({}){}", fmt::join(items, ", "), table, grouped ? " GROUP BY ALL" : "")});
-    for (size_t i = 0; i < places.size(); ++i) types[places[i]] = fields[i].type;
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::Type) throw;
-    if (places.size() > 1) {
-      for (const size_t place : places) types_of(expressions.subspan(place, 1), schema, grouped);
-    }
-    std::vector<std::string> described;
-    for (const std::string& name : expressions[places[0]].columns()) {
-      const std::string text =
-          fmt::format("{:?} is {}", name, name_of(schema[find_column(schema, name)].type));
-      if (std::ranges::find(described, text) == described.end()) described.push_back(text);
-    }
-    const std::string_view message = error.what();
-    fail(ErrorKind::Type, "{}{}{}",
-         message.substr(0, std::min(message.find(". You might"), message.find('\n'))),
-         described.empty() ? "" : ", where ", fmt::join(described, " and "));
-  }
-  return types;
 }
 
 }  // namespace tempe

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cctype>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <string>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/mutex.h"
+#include "base/text.h"
 
 namespace tempe {
 namespace {
@@ -22,12 +22,6 @@ std::atomic<bool> fuse;
 std::atomic<bool> optimise;
 ForkSafeMutex& writers = *new ForkSafeMutex;
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 std::string_view trim(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);
@@ -35,12 +29,8 @@ std::string_view trim(std::string_view text) {
 }
 
 int parse_threads(std::string_view text) {
-  int threads = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
-  if (error != std::errc() || end != text.end()) {
-    fail(ErrorKind::Value, "`{}` is not a number of threads from 1 to {}", text, kMaxThreads);
-  }
-  return threads;
+  if (const std::optional<int> threads = parse_all<int>(text)) return *threads;
+  fail(ErrorKind::Value, "`{}` is not a number of threads from 1 to {}", text, kMaxThreads);
 }
 
 bool parse_switch(std::string_view text) {
@@ -62,14 +52,11 @@ void check(const Settings& settings) {
 /// An empty variable counts as unset.
 template <class T>
 void read_variable(const char* name, Settings& settings, T Settings::* field, T (*parse)(std::string_view)) {
-  const char* text = std::getenv(name);
-  if (text == nullptr || *text == '\0') return;
-  try {
+  with_environment_variable(name, [&](std::string_view text) {
+    if (text.empty()) return;
     settings.*field = parse(trim(text));
     check(settings);
-  } catch (const Error& error) {
-    throw Error(error.kind, fmt::format("{}: {}", name, error.what()), error.help);
-  }
+  });
 }
 
 void store(const Settings& settings) {

@@ -3,15 +3,15 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <charconv>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <map>
 #include <mutex>
 #include <ranges>
 
+#include "base/environment.h"
 #include "base/spans.h"
+#include "base/text.h"
 #include "catalog/kernel_choice.h"
 #include "catalog/kernel_list.h"
 #include "catalog/names.h"
@@ -76,11 +76,6 @@ void load_catalog(const std::filesystem::path& file, int priority) {
   }
 }
 
-bool parse_priority(std::string_view text, int& priority) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), priority);
-  return error == std::errc() && end == text.end();
-}
-
 }  // namespace
 
 void load_extension(const std::filesystem::path& file, int priority) {
@@ -94,21 +89,13 @@ void load_extensions(std::string_view list) {
     if (!word.empty()) words.emplace_back(word.begin(), word.end());
   }
   for (size_t i = 0; i < words.size();) {
-    int priority = 0;
-    const bool has_priority = i + 1 < words.size() && parse_priority(words[i + 1], priority);
-    load_extension(words[i], has_priority ? priority : 0);
-    i += has_priority ? 2 : 1;
+    const std::optional<int> priority = i + 1 < words.size() ? parse_all<int>(words[i + 1]) : std::nullopt;
+    load_extension(words[i], priority.value_or(0));
+    i += priority ? 2 : 1;
   }
 }
 
-void load_environment_extensions() {
-  const char* list = std::getenv("TEMPE_EXTENSIONS");
-  try {
-    load_extensions(list == nullptr ? "" : list);
-  } catch (const Error& error) {
-    throw Error(error.kind, fmt::format("TEMPE_EXTENSIONS: {}", error.what()), error.help);
-  }
-}
+void load_environment_extensions() { with_environment_variable("TEMPE_EXTENSIONS", load_extensions); }
 
 void require_extension(std::string_view name) {
   const Span span(Activity::Compile, "loading extensions");

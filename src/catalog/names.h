@@ -3,20 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace tempe::catalog {
-
-inline std::string lower_case(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 /// Raises the error for a name that is none of those known. `kind` is a noun such as "device".
 [[noreturn]] inline void refuse_name(std::string_view kind, std::string_view name,

@@ -1,11 +1,11 @@
 #include "catalog/scheduler.h"
 
 #include <atomic>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "base/environment.h"
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "catalog/names.h"
@@ -42,12 +42,9 @@ Scheduling checked(const Scheduling& wanted) {
 }
 
 Scheduling from_environment() {
-  const char* name = std::getenv("TEMPE_SCHEDULER");
-  try {
-    return name == nullptr || *name == '\0' ? Scheduling() : checked({.scheduler = name});
-  } catch (const Error& error) {
-    throw Error(error.kind, fmt::format("TEMPE_SCHEDULER: {}", error.what()), error.help);
-  }
+  return with_environment_variable("TEMPE_SCHEDULER", [](std::string_view name) {
+    return name.empty() ? Scheduling() : checked({.scheduler = std::string(name)});
+  });
 }
 
 struct Setting {

@@ -1,6 +1,5 @@
 #include "ir.h"
 
-#include <charconv>
 #include <map>
 #include <utility>
 
@@ -8,19 +7,13 @@
 #include "array/primitives.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "io/matrix_file.h"
 #include "lang/console.h"
 #include "lang/source_file.h"
 
 namespace tempe::cli {
 namespace {
-
-template <class T>
-std::optional<T> parse(std::string_view text) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 struct Arguments {
   explicit Arguments(const std::vector<std::string>& words) {
@@ -37,9 +30,9 @@ struct Arguments {
     if (equals == std::string_view::npos) return false;
     const std::string_view name = word.substr(0, equals);
     const std::string_view value = word.substr(equals + 1);
-    if (name == "program") return !program && (program = parse<int64_t>(value));
+    if (name == "program") return !program && (program = parse_all<int64_t>(value));
     const std::string_view stem = name.starts_with("arg") ? "arg" : "result";
-    const auto number = name.starts_with(stem) ? parse<size_t>(name.substr(stem.size())) : std::nullopt;
+    const auto number = name.starts_with(stem) ? parse_all<size_t>(name.substr(stem.size())) : std::nullopt;
     return number && (stem == "arg" ? inputs : results).try_emplace(*number, value).second;
   }
 
@@ -52,10 +45,10 @@ struct Arguments {
 Array input_value(const IrProgram& program, size_t number, const std::string& text) {
   const std::vector<ArrayType> types = program.input_types();
   if (number >= types.size()) fail(ErrorKind::Value, "the program has no input arg{}", number);
-  if (!parse<double>(text)) return program.read_input(number, text);
+  if (!parse_all<double>(text)) return program.read_input(number, text);
   const auto& [type, shape] = types[number];
   return visit(type, [&]<class T>(T) {
-    const auto value = parse<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>(text);
+    const auto value = parse_all<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>(text);
     if (!value) fail(ErrorKind::Value, "arg{} is {}, which cannot hold {}", number, name_of(type), text);
     return prim::broadcast(Array(Scalar(static_cast<T>(*value))), shape);
   });

@@ -1,9 +1,9 @@
 #include "load.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "io/file.h"
 #include "lang/console.h"
 #include "lang/daphne/parser.h"
@@ -29,9 +29,7 @@ void show(const Options& options, std::span<const lang::Expr> tree) {
 }  // namespace
 
 bool is_physl(const Options& options) {
-  return std::ranges::equal(std::filesystem::path(options.program).extension().string(),
-                            std::string_view(".physl"), {},
-                            [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return equals_in_any_case(std::filesystem::path(options.program).extension().string(), ".physl");
 }
 
 lang::Program load_physl(const Options& options) {

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <cstdlib>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/mutex.h"
 #include "base/parallel.h"
 #include "base/settings.h"
@@ -30,10 +30,7 @@ Choice& choice() {
   return *one;
 }
 
-bool spreads_all() {
-  const char* text = std::getenv("TEMPE_SPREAD");  // NOLINT(concurrency-mt-unsafe)
-  return text != nullptr && std::string_view(text) == "all";
-}
+bool spreads_all() { return environment_variable("TEMPE_SPREAD") == "all"; }
 
 }  // namespace
 

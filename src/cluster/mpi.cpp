@@ -10,6 +10,7 @@
 #include <map>
 #include <thread>
 
+#include "base/environment.h"
 #include "base/settings.h"
 #include "cluster/cluster.h"
 #include "cluster/mpi_transfers.h"
@@ -201,23 +202,18 @@ Neighbours meet(const MpiWorld& world) {
   return around(own);
 }
 
-std::string_view variable(const char* name) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text != nullptr ? text : "";
-}
-
 void share_machine(const Neighbours& neighbours) {
   Settings own = settings();
-  if (variable("TEMPE_NUM_THREADS").empty())
+  if (environment_variable("TEMPE_NUM_THREADS").empty())
     own.num_threads = std::max(1, own.num_threads / neighbours.on_cpus);
-  if (variable("TEMPE_MEMORY").empty()) own.memory /= neighbours.on_host;
+  if (environment_variable("TEMPE_MEMORY").empty()) own.memory /= neighbours.on_host;
   configure(own);
 }
 
 }  // namespace
 
 bool serve_under_mpi(StandAside stand_aside) {
-  const std::string_view wish = variable("TEMPE_CLUSTER");
+  const std::string_view wish = environment_variable("TEMPE_CLUSTER");
   if (!wish.empty() && wish != "none")
     fail(ErrorKind::Value, "TEMPE_CLUSTER can only be `none`, not `{}`", wish);
   if (wish == "none" || !MpiWorld::is_launched() || MpiWorld::is_started()) return false;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "data/arrow.h"
+#include "data/half.h"
 
 namespace tempe {
 namespace {
@@ -40,15 +41,6 @@ struct Decimal {
     }
   }
 };
-
-float from_half(uint16_t half) {
-  const int exponent = (half >> 10) & 31;
-  const auto fraction = static_cast<float>(half & 1023);
-  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31)
-    size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::numeric_limits<float>::quiet_NaN();
-  return (half >> 15) != 0 ? -size : size;
-}
 
 Column all_missing(ColumnType type, int64_t rows) {
   Column column = Column::allocate(type, rows);

@@ -1,22 +1,24 @@
 #include "data/overlap.h"
 
-namespace tempe {
-namespace {
+#include <cstdlib>
+#include <functional>
 
-std::pair<const std::byte*, const std::byte*> ends_of(const Dense& x) {
-  std::pair<const std::byte*, const std::byte*> ends = {x.data, x.data + size_of(x.type)};
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t reach = (x.shape[axis] - 1) * x.strides[axis] * size_of(x.type);
-    (reach < 0 ? ends.first : ends.second) += reach;
-  }
-  return ends;
+namespace tempe {
+
+std::span<std::byte> memory_span(const Dense& x) {
+  int64_t before = 0;
+  int64_t after = 1;
+  for (int axis = 0; axis < x.rank(); ++axis)
+    (x.strides[axis] < 0 ? before : after) += (x.shape[axis] - 1) * std::abs(x.strides[axis]);
+  return {x.data - (before * size_of(x.type)),
+          x.size() == 0 ? 0 : static_cast<size_t>((before + after) * size_of(x.type))};
 }
 
-}  // namespace
-
 bool may_overlap(const Dense& x, const Dense& y) {
-  return x.size() > 0 && y.size() > 0 && ends_of(x).first < ends_of(y).second &&
-         ends_of(y).first < ends_of(x).second;
+  const std::span<std::byte> a = memory_span(x);
+  const std::span<std::byte> b = memory_span(y);
+  return !a.empty() && !b.empty() && std::less()(a.data(), b.data() + b.size()) &&
+         std::less()(b.data(), a.data() + a.size());
 }
 
 }  // namespace tempe

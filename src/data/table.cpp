@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/text.h"
 
 namespace tempe {
 namespace {
@@ -37,21 +36,6 @@ int64_t element_count(const Column& column) {
   return column.offsets.as<int64_t>()[column.rows] - column.offsets.as<int64_t>()[0];
 }
 
-/// The edits that turn one name into the other, whatever their case.
-size_t distance(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 0; j < b.size(); ++j) {
-      const size_t replaced = diagonal + (lower(c) == lower(b[j]) ? 0 : 1);
-      diagonal = std::exchange(row[j + 1], std::min({replaced, row[j] + 1, row[j + 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 std::string suggestion(const Schema& schema, std::string_view name) {
   constexpr size_t kLongest = 100;
   constexpr size_t kMostListed = 20;
@@ -61,7 +45,7 @@ std::string suggestion(const Schema& schema, std::string_view name) {
   for (const Field& field : schema) {
     if (names.size() < kMostListed) names.emplace_back(field.name);
     if (std::max(name.size(), field.name.size()) > kLongest) continue;
-    if (const size_t edits = distance(name, field.name); edits < least) {
+    if (const size_t edits = edit_distance(name, field.name); edits < least) {
       least = edits;
       closest = fmt::format("did you mean {:?}?", field.name);
     }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "catalog/extension.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
-#include "io/text.h"
 
 namespace tempe::io {
 

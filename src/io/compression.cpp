@@ -7,7 +7,7 @@
 #include <new>
 
 #include "base/error.h"
-#include "io/text.h"
+#include "base/text.h"
 
 namespace tempe::io {
 namespace {

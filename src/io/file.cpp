@@ -7,15 +7,16 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <ctime>
 #include <random>
 #include <system_error>
 #include <tuple>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/spans.h"
+#include "base/text.h"
 
 namespace tempe::io {
 namespace {
@@ -218,8 +219,8 @@ void OutputFile::commit() {
 
 // `/tmp` often lies in memory, which spilling is to spare.
 std::string scratch_folder() {
-  const char* chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe)
-  if (chosen != nullptr && *chosen != '\0') return chosen;
+  if (const std::string_view chosen = environment_variable("TMPDIR"); !chosen.empty())
+    return std::string(chosen);
   return ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
@@ -263,7 +264,7 @@ std::string excerpt(std::string_view text) {
   constexpr size_t kShown = 40;
   if (text.size() <= kShown) return fmt::format("{:?}", text);
   size_t end = kShown;
-  while (end > kShown - 3 && (text[end] & 0xc0) == 0x80) --end;  // Not inside a UTF-8 character.
+  while (end > kShown - 3 && !starts_character(text[end])) --end;
   return fmt::format("{:?}...", text.substr(0, end));
 }
 

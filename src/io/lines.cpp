@@ -6,25 +6,13 @@
 
 #include "base/parallel.h"
 #include "io/compression.h"
+#include "io/line_number.h"
 
 namespace tempe::io {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kLineEnds = "\r\n";
-
-int64_t line_at(const LineFile& file, int64_t offset) {
-  int64_t line = 1;
-  char before = 0;
-  for (int64_t begin = 0; begin < offset; begin += kLinesBytes) {
-    check_interrupt();
-    for (const char c : file.read(begin, std::min(kLinesBytes, offset - begin))) {
-      line += static_cast<int>(c == '\r' || (c == '\n' && before != '\r'));
-      before = c;
-    }
-  }
-  return line;
-}
 
 std::optional<double> parse_real(std::string_view word) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
@@ -99,7 +87,9 @@ std::string_view Lines::word() {
 
 void Lines::fail(std::string_view cause, std::string help, ErrorKind kind) const {
   file_.file().check_unchanged();  // A writer at work is the real cause of what looks malformed.
-  throw Error(kind, fmt::format("{}:{}: {}", file_.name(), line_at(file_, offset()), cause), std::move(help));
+  const int64_t line =
+      line_number(offset(), [&](int64_t begin, int64_t bytes) { return file_.read(begin, bytes); });
+  throw Error(kind, fmt::format("{}:{}: {}", file_.name(), line, cause), std::move(help));
 }
 
 void Lines::fail_at_word(std::string_view what, std::string_view word) const {

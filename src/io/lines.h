@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "io/file.h"
-#include "io/text.h"
 
 /// Text files with one record of blank-separated words on each line, read in pieces by many threads.
 namespace tempe::io {

@@ -10,10 +10,10 @@
 #include "base/progress.h"
 #include "base/settings.h"
 #include "base/spans.h"
+#include "base/text.h"
 #include "io/csv/csv.h"
 #include "io/file.h"
 #include "io/npy.h"
-#include "io/text.h"
 #include "prim/box.h"
 
 namespace tempe::io {

@@ -7,10 +7,10 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "io/compression.h"
 #include "io/csv/moment.h"
 #include "io/file.h"
-#include "io/text.h"
 #include "io/utf8.h"
 
 namespace tempe::io {

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <deque>
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -15,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/spans.h"
+#include "data/half.h"
 #include "io/stored_array.h"
 #include "io/utf8.h"
 
@@ -28,14 +28,6 @@ constexpr int64_t kMostHeaderBytes = 16 << 20;
 constexpr std::string_view kMetadata = "__metadata__";
 
 float from_bfloat(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-
-float from_half(uint16_t bits) {
-  constexpr uint32_t kInfinity = 0x7c00;
-  const uint32_t magnitude = bits & 0x7fffU;
-  const float value = magnitude >= kInfinity ? std::bit_cast<float>((magnitude << 13) | 0x7f800000U)
-                                             : std::bit_cast<float>(magnitude << 13) * 0x1p112F;
-  return (bits & 0x8000U) != 0 ? -value : value;
-}
 
 struct Code {
   std::string_view name;

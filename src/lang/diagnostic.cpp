@@ -2,36 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 #include <vector>
+
+#include "base/text.h"
 
 namespace tempe::lang {
 namespace {
 
 constexpr size_t kContext = 100;  // Bytes of a long line that are shown on each side of the caret.
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
-
-/// Insertions, deletions, replacements and swaps of neighbours, ignoring case.
-size_t edit_distance(std::string_view a, std::string_view b) {
-  const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
-  std::vector<size_t> older(b.size() + 1);
-  std::vector<size_t> old(b.size() + 1);
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(old);
-    old.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1)});
-      if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
-        row[j] = std::min(row[j], older[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
 
 /// The line around the caret, and under it the marks of the span.
 std::string excerpt(const Location& location, size_t line_begin) {

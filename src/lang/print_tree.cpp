@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "lang/physl/syntax.h"
 #include "lang/physl/values.h"
 
@@ -60,7 +61,7 @@ std::string label_of(std::string text) {
   constexpr size_t kLongest = 60;
   if (text.size() > kLongest) {
     size_t end = kLongest;
-    while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;
+    while (end > 0 && !starts_character(text[end])) --end;
     text = text.substr(0, end) + "...";
   }
   std::string label;

@@ -6,25 +6,13 @@
 
 #include "loops/affine.h"
 #include "loops/distribute.h"
+#include "loops/within.h"
 #include "prim/index_map.h"
 
 namespace tempe::loops {
 namespace {
 
 using Kind = Statement::Kind;
-
-template <class F>
-void for_each_within(const Statement& statement, const F& f) {
-  f(statement);
-  for_each_statement(statement.body, f);
-  for_each_statement(statement.otherwise, f);
-}
-
-bool has_any(const Statement& statement, std::initializer_list<Kind> kinds) {
-  bool found = false;
-  for_each_within(statement, [&](const Statement& s) { found |= std::ranges::count(kinds, s.kind) > 0; });
-  return found;
-}
 
 bool stores(const Statement& statement) { return has_any(statement, {Kind::Store}); }
 

@@ -31,7 +31,7 @@ void with_kernel(std::string_view name, const std::function<void()>& record) {
 }
 
 Array as_format(const Array& x, std::string_view name) {
-  const std::string wanted = catalog::lower_case(name);
+  const std::string wanted = lower_case(name);
   if (wanted == format_of(x)) return x;
   if (tape::is_traced(x)) return tape::Note(x).of(as_format(x, name));
   if (wanted == "dense") return to_dense(overrides::decoded(x));
@@ -54,7 +54,7 @@ Array as_format(const Array& x, std::string_view name) {
 }
 
 std::string format_of(const Array& x) {
-  if (const auto storage = catalog::storage_of(x)) return catalog::lower_case(storage->name());
+  if (const auto storage = catalog::storage_of(x)) return lower_case(storage->name());
   return is_sparse(x) ? "sparse" : "dense";
 }
 

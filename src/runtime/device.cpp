@@ -1,9 +1,9 @@
 #include "runtime/device.h"
 
 #include <atomic>
-#include <cstdlib>
 #include <utility>
 
+#include "base/environment.h"
 #include "catalog/extension.h"
 #include "catalog/names.h"
 #include "catalog/table.h"
@@ -31,7 +31,7 @@ std::atomic<const Row*> process_choice = nullptr;
 thread_local const Device* thread_choice = nullptr;
 
 const Row* find(std::string_view given) {
-  const std::string name = catalog::lower_case(given);
+  const std::string name = lower_case(given);
   if (const Row* row = table().find(name)) return row;
   const std::string_view kind = std::string_view(name).substr(0, name.find(':'));
   if (name != "auto" && kind != "cuda" && kind != "opencl")
@@ -50,12 +50,8 @@ const Row* home_row(const Dense& x) {
 const Row& choice() {
   if (thread_choice != nullptr) return static_cast<const Row&>(*thread_choice);
   if (process_choice == nullptr) {
-    const char* name = std::getenv("TEMPE_DEVICE");
-    try {
-      choose_device(name == nullptr || *name == '\0' ? "cpu" : name);
-    } catch (const Error& error) {
-      throw Error(error.kind, fmt::format("TEMPE_DEVICE: {}", error.what()), error.help);
-    }
+    with_environment_variable("TEMPE_DEVICE",
+                              [](std::string_view name) { choose_device(name.empty() ? "cpu" : name); });
   }
   return *process_choice;
 }

@@ -7,14 +7,10 @@
 #include <bit>
 #include <cmath>
 
+#include "base/text.h"
 #include "io/utf8.h"
 
 namespace tempe::throughput {
-namespace {
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
-
-}  // namespace
 
 std::string printable(std::string_view text) {
   std::string result;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <ranges>
 #include <vector>
 
 #include "drivers/symbols.h"
+#include "tempe/base/environment.h"
 #include "tempe/jit/disk_cache.h"
 #include "tempe/runtime/accelerator.h"
 
@@ -22,11 +22,7 @@ constexpr int kOldestAfterCuda12 = 75;  // Later toolkits have no code for a V10
 
 std::vector<path> folders_of(std::string_view package, int newest) {
   std::vector<path> folders;
-  const auto variable = [](const char* name) {
-    const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-    return std::string_view(text != nullptr ? text : "");
-  };
-  for (const auto part : std::views::split(variable("LD_LIBRARY_PATH"), ':'))
+  for (const auto part : std::views::split(environment_variable("LD_LIBRARY_PATH"), ':'))
     folders.emplace_back(part.begin(), part.end());
   Dl_info own{};
   dladdr(reinterpret_cast<void*>(&folders_of), &own);
@@ -37,8 +33,8 @@ std::vector<path> folders_of(std::string_view package, int newest) {
       folders.push_back(folder / "nvidia" / fmt::format("cu{}", toolkit) / "lib");
     folders.push_back(folder / "nvidia" / package / "lib");
   }
-  for (const path root : {variable("CUDA_HOME"), variable("CUDA_PATH"), variable("CONDA_PREFIX"),
-                          std::string_view("/usr/local/cuda")}) {
+  for (const path root : {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
+                          environment_variable("CONDA_PREFIX"), std::string_view("/usr/local/cuda")}) {
     folders.push_back(root / "lib64");
     folders.push_back(root / "lib");
   }

@@ -4,6 +4,8 @@
 #include <bit>
 #include <ranges>
 
+#include "tempe/loops/within.h"
+
 namespace tempe::device {
 namespace {
 
@@ -15,16 +17,9 @@ constexpr int kRounds = 4;  // That one thread takes. They load together, and ne
 constexpr int64_t kSmall = 8;
 constexpr double kUnknownRounds = 1024;
 
-template <class F>
-void for_itself_and_parts(const Statement& statement, const F& f) {
-  f(statement);
-  loops::for_each_statement(statement.body, f);
-  loops::for_each_statement(statement.otherwise, f);
-}
-
 std::set<int> variables_made_in(const Statement& statement) {
   std::set<int> variables;
-  for_itself_and_parts(statement, [&](const Statement& s) {
+  for_each_within(statement, [&](const Statement& s) {
     if (s.kind == Kind::Declare || s.kind == Kind::For) variables.insert(s.id);
   });
   return variables;
@@ -47,7 +42,7 @@ class NestEmitter {
       nest_.levels.push_back({s});
       nest_.points *= rounds_of(*s);
     }
-    for_itself_and_parts(statement_, [&](const Statement& s) { nest_.has_checks |= s.kind == Kind::Check; });
+    for_each_within(statement_, [&](const Statement& s) { nest_.has_checks |= s.kind == Kind::Check; });
     if (nest_.has_checks) source_.line("if (*{} != 0) return;", status());
     for (const int variable : own_)
       source_.line("{} v{};", source_.type(program_.variables[variable]), variable);
@@ -226,7 +221,7 @@ bool can_be_kernel(const Statement& statement) {
   const std::set<int> variables = variables_made_in(statement);
   std::set<int> blocks;
   bool can = true;
-  for_itself_and_parts(statement, [&](const Statement& s) {
+  for_each_within(statement, [&](const Statement& s) {
     if (s.kind == Kind::Block) blocks.insert(s.id);
     if (s.kind == Kind::Assign || s.kind == Kind::Fold) can &= variables.contains(s.id);
     if (s.kind == Kind::Exit) can &= blocks.contains(s.id);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <fstream>
 
+#include "tempe/base/environment.h"
 #include "tempe/base/error.h"
 #include "tempe/base/parallel.h"
 #include "tempe/base/settings.h"
@@ -18,11 +18,6 @@ namespace {
 
 constexpr int kMostCopiers = 12;  // Enough to keep any link busy.
 constexpr int64_t kPoolSlack = 16 << 20;
-
-std::string_view variable(const char* name) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text != nullptr ? text : "";
-}
 
 /// Sizes within a sixteenth of each other share their blocks.
 int64_t size_class(int64_t bytes) {
@@ -41,7 +36,7 @@ void write_source(const Launch& launch, Language language, const std::string& so
 }  // namespace
 
 std::optional<std::filesystem::path> kernel_folder() {
-  std::filesystem::path folder = variable("TEMPE_KERNELS");
+  std::filesystem::path folder = environment_variable("TEMPE_KERNELS");
   if (folder.empty()) return std::nullopt;
   std::error_code problem;
   std::filesystem::create_directories(folder, problem);
@@ -68,12 +63,10 @@ Block::~Block() {
 int64_t Processor::capacity() {
   std::call_once(sized_, [&] {
     const auto [free, largest] = driver.memory();
-    const std::string_view limit = variable("TEMPE_DEVICE_MEMORY");
-    try {
-      capacity_ = std::min(free - (free / 16), limit.empty() ? free : parse_bytes(limit));
-    } catch (const Error& error) {
-      throw Error(error.kind, fmt::format("TEMPE_DEVICE_MEMORY: {}", error.what()), error.help);
-    }
+    const int64_t allowed = with_environment_variable("TEMPE_DEVICE_MEMORY", [](std::string_view limit) {
+      return limit.empty() ? INT64_MAX : parse_bytes(limit);
+    });
+    capacity_ = std::min(free - (free / 16), allowed);
     largest_ = std::min(largest, capacity_);
   });
   return capacity_;

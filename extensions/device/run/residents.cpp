@@ -6,6 +6,7 @@
 #include <list>
 
 #include "tempe/base/error.h"
+#include "tempe/data/overlap.h"
 #include "tempe/data/residence.h"
 
 namespace tempe::device {
@@ -75,16 +76,6 @@ Resident& resident_of(Residence& residence, const Dense& x) {
   return static_cast<Resident&>(*residence.copy);
 }
 
-/// From the lowest element to past the highest.
-std::span<std::byte> span_of(const Dense& x) {
-  int64_t before = 0;
-  int64_t after = 1;
-  for (int axis = 0; axis < x.rank(); ++axis)
-    (x.strides[axis] < 0 ? before : after) += (x.shape[axis] - 1) * std::abs(x.strides[axis]);
-  return {x.data - (before * size_of(x.type)),
-          x.size() == 0 ? 0 : static_cast<size_t>((before + after) * size_of(x.type))};
-}
-
 /// False if all are in use.
 bool evict_one(Processor& processor) {
   std::unique_lock listed(registry().mutex);
@@ -102,7 +93,7 @@ bool evict_one(Processor& processor) {
 
 Located copy_span(Processor& processor, const Dense& x) {
   to_host(x);
-  const std::span<std::byte> span = span_of(x);
+  const std::span<std::byte> span = memory_span(x);
   Located copy{allocate_or_evict(processor, std::max<int64_t>(1, std::ssize(span)))};
   if (copy.block) processor.upload(span.data(), copy, std::ssize(span));
   copy.offset = x.data - span.data();
@@ -135,7 +126,7 @@ Located bring(Processor& processor, const Dense& x, bool is_brief) {
   std::unique_lock lock(resident.mutex);
   std::shared_ptr<Block> block = resident.block;
   if (!block || &block->processor != &processor) {
-    const bool is_whole = 2 * std::ssize(span_of(x)) > residence->bytes;
+    const bool is_whole = 2 * std::ssize(memory_span(x)) > residence->bytes;
     const bool has_room = processor.in_use() + residence->bytes <= processor.capacity() / 2;
     const bool stays =
         !block && (is_whole || has_room || (!is_brief && residence->bytes <= processor.capacity() / 2));
@@ -171,17 +162,17 @@ void take_changes(const Dense& x, const Located& changed) {
       return;
     }
   }
-  const std::span<std::byte> span = span_of(x);
+  const std::span<std::byte> span = memory_span(x);
   changed.block->processor.download({changed.block}, span.data(), std::ssize(span));
 }
 
 bool can_be_changed(const Dense& x) {
-  return residence_of(x) != nullptr || std::ssize(span_of(x)) == x.size() * size_of(x.type);
+  return residence_of(x) != nullptr || std::ssize(memory_span(x)) == x.size() * size_of(x.type);
 }
 
 bool spans_meet(const Dense& a, const Dense& b) {
-  const std::span<std::byte> x = span_of(a);
-  const std::span<std::byte> y = span_of(b);
+  const std::span<std::byte> x = memory_span(a);
+  const std::span<std::byte> y = memory_span(b);
   return std::less()(x.data(), y.data() + y.size()) && std::less()(y.data(), x.data() + x.size());
 }
 
@@ -196,7 +187,7 @@ void adopt(const Dense& x, std::shared_ptr<Block> block) {
 
 Whereabouts whereabouts(const Dense& x) {
   const Residence* residence = residence_of(x);
-  if (residence == nullptr) return {.bytes = std::ssize(span_of(x))};
+  if (residence == nullptr) return {.bytes = std::ssize(memory_span(x))};
   const std::scoped_lock lock(registry().mutex);
   const auto* resident = static_cast<const Resident*>(residence->copy.get());
   Processor* processor = resident != nullptr && resident->block ? &resident->block->processor : nullptr;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/text.h"
+#include "base/text.h"
 
 namespace tempe::io::csv {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "io/csv/number.h"
 #include "io/csv/records.h"
-#include "io/text.h"
 
 namespace tempe::io::csv {
 namespace {

@@ -5,8 +5,8 @@
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "base/shape.h"
+#include "base/text.h"
 #include "io/csv/scratch.h"
-#include "io/text.h"
 
 namespace tempe::io::csv {
 namespace {

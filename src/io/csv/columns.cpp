@@ -7,9 +7,9 @@
 #include <cstring>
 #include <utility>
 
+#include "base/text.h"
 #include "io/csv/decimals.h"
 #include "io/csv/number.h"
-#include "io/text.h"
 #include "io/utf8.h"
 
 namespace tempe::io::csv {

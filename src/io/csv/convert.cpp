@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/text.h"
 #include "io/csv/decimals.h"
-#include "io/text.h"
 
 namespace tempe::io::csv {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <limits>
 
+#include "base/text.h"
 #include "io/csv/number.h"
 #include "io/csv/records.h"
-#include "io/text.h"
 
 namespace tempe::io::csv {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "io/csv/number.h"
 #include "io/csv/records.h"
-#include "io/text.h"
 
 namespace tempe::io::csv {
 namespace {

@@ -6,11 +6,11 @@
 #include <span>
 #include <utility>
 
+#include "base/text.h"
 #include "io/csv/dialect.h"
 #include "io/csv/head.h"
 #include "io/csv/number.h"
 #include "io/csv/records.h"
-#include "io/text.h"
 
 namespace tempe::io::csv {
 namespace {

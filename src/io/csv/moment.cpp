@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "base/error.h"
-#include "io/text.h"
+#include "base/text.h"
 
 namespace tempe::io::csv {
 namespace {

@@ -9,8 +9,8 @@
 #include <limits>
 #include <ranges>
 
+#include "base/text.h"
 #include "io/file.h"
-#include "io/text.h"
 
 namespace tempe::io::csv {
 namespace {

@@ -5,8 +5,9 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/shape.h"
+#include "base/text.h"
 #include "io/csv/scan.h"
-#include "io/text.h"
+#include "io/line_number.h"
 
 namespace tempe::io::csv {
 
@@ -87,20 +88,11 @@ std::string_view content_of(std::string_view field) {
 bool is_blank(std::string_view field) { return trim(field).empty(); }
 
 int64_t line_at(const InputFile& file, int64_t offset) {
-  constexpr int64_t kStep = 1 << 20;
-  int64_t line = 1;
-  char previous = '\0';
   TextFile text(file);
-  for (int64_t begin = 0; begin < offset; begin += kStep) {
-    check_interrupt();
+  return line_number(offset, [&](int64_t begin, int64_t bytes) {
     text.release(begin);
-    const std::string part = text.read(begin, std::min(kStep, offset - begin));
-    for (size_t at = part.find('\r'); at != std::string::npos; at = part.find('\r', at + 1)) ++line;
-    for (size_t at = part.find('\n'); at != std::string::npos; at = part.find('\n', at + 1))
-      line += (at > 0 ? part[at - 1] : previous) != '\r' ? 1 : 0;
-    if (!part.empty()) previous = part.back();
-  }
-  return line;
+    return text.read(begin, bytes);
+  });
 }
 
 void fail_at(const InputFile& file, int64_t offset, int64_t column, std::string_view cause,

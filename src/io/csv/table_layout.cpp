@@ -6,11 +6,11 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "io/csv/dialect.h"
 #include "io/csv/guess.h"
 #include "io/csv/head.h"
 #include "io/csv/records.h"
-#include "io/text.h"
 #include "io/utf8.h"
 
 namespace tempe::io::csv {

@@ -7,12 +7,12 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "io/compression.h"
 #include "io/csv/guess.h"
 #include "io/csv/head.h"
 #include "io/csv/scratch.h"
 #include "io/csv/table.h"
-#include "io/text.h"
 
 namespace tempe::io {
 namespace csv {

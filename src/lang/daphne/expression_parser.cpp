@@ -50,20 +50,6 @@ std::vector<Expr> list(Exprs... expressions) {
 
 }  // namespace
 
-Expr make_call(std::string name, std::vector<Expr> operands, Location location) {
-  int height = 0;
-  for (const Expr& operand : operands) height = std::max(height, operand.height + 1);
-  if (height > kMaxHeight) {
-    throw Error(ErrorKind::Limit, fmt::format("this expression chains more than {} operations", kMaxHeight),
-                "split it into several statements", location);
-  }
-  return {.kind = Expr::Kind::Call,
-          .location = std::move(location),
-          .name = std::move(name),
-          .operands = std::move(operands),
-          .height = height};
-}
-
 Expr ExpressionParser::expression() {
   return tokens_.nested([&] {
     const Token& first = tokens_.peek();

@@ -6,11 +6,9 @@
 #include "lang/daphne/arguments.h"
 #include "lang/daphne/token_stream.h"
 #include "lang/daphne/types.h"
+#include "lang/make_call.h"
 
 namespace tempe::lang::daphne {
-
-/// Raises an error if the result is higher than `kMaxHeight`.
-Expr make_call(std::string name, std::vector<Expr> operands, Location location);
 
 /// Parses the parts of the grammar that hold no statements.
 class ExpressionParser {

@@ -1,12 +1,12 @@
 #include "array/read.h"
 #include "array/write.h"
+#include "base/text.h"
 #include "io/array_format.h"
 #include "io/compression.h"
 #include "io/described_csv.h"
 #include "io/file.h"
 #include "io/matrix_file.h"
 #include "io/partitions.h"
-#include "io/text.h"
 #include "lang/console.h"
 #include "lang/daphne/builtins.h"
 #include "lang/daphne/frames.h"
@@ -24,7 +24,7 @@ namespace {
 using Path = std::filesystem::path;
 
 bool has_extension(const Path& path, std::string_view extension) {
-  return io::equals_in_any_case(path.extension().string(), extension);
+  return equals_in_any_case(path.extension().string(), extension);
 }
 
 bool is_text(const Path& path) { return has_extension(path, ".csv") || has_extension(path, ".tsv"); }

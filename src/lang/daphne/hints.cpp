@@ -5,6 +5,7 @@
 #include <cctype>
 #include <ranges>
 
+#include "base/text.h"
 #include "lang/daphne/builtins.h"
 #include "lang/daphne/operands.h"
 #include "lang/diagnostic.h"
@@ -64,21 +65,17 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return parts;
 }
 
-bool contains(std::string_view words, std::string_view word) {
-  return std::ranges::count(split(words, " "), word) > 0;
-}
-
 /// The mnemonic in one of DAPHNE's own kernel names, `_mnemonic__type__type...`; empty for any other name.
 std::string_view mnemonic_in(std::string_view kernel) {
   const size_t end = kernel.find("__");
   if (!kernel.starts_with('_') || end == std::string_view::npos || end == 0) return {};
-  const auto is_type = [](std::string_view word) { return word.empty() || contains(kTypeWords, word); };
+  const auto is_type = [](std::string_view word) { return word.empty() || is_one_of(word, kTypeWords); };
   return std::ranges::all_of(split(kernel.substr(end), "_"), is_type) ? kernel.substr(1, end - 1) : "";
 }
 
 bool has_mnemonic(const std::string& name, std::string_view mnemonic) {
   const auto* row = std::ranges::find_if(kMnemonics, [&](const auto& entry) { return entry.first == name; });
-  if (row != kMnemonics.end()) return contains(row->second, mnemonic);
+  if (row != kMnemonics.end()) return is_one_of(mnemonic, row->second);
   return mnemonic == name || mnemonic == fmt::format("ew{:c}{}", std::toupper(name[0]), name.substr(1));
 }
 

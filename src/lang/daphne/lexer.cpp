@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "base/text.h"
 #include "lang/diagnostic.h"
 
 namespace tempe::lang::daphne {
@@ -18,9 +19,6 @@ constexpr std::array kKeywords = {"if"sv, "else"sv, "while"sv, "do"sv,     "for"
                                   "in"sv, "as"sv,   "def"sv,   "return"sv, "import"sv};
 constexpr std::array kPairs = {"=="sv, "!="sv, "<="sv, ">="sv, "&&"sv, "||"sv, "::"sv, "->"sv, "??"sv};
 constexpr std::string_view kSingles = "+-*/%^@<>=&|?:;,.$()[]{}";
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 
 std::optional<Scalar> named_literal(std::string_view word) {
   if (word == "true" || word == "false") return Scalar(word == "true");
@@ -89,7 +87,7 @@ class Lexer {
 
   void scan() {
     if (is_digit(peek())) return add(Token::Kind::Literal, scan_number());
-    if (is_letter(peek())) return scan_word();
+    if (is_letter(peek()) || peek() == '_') return scan_word();
     if (take("\"")) return scan_string();
     if (std::ranges::any_of(kPairs, [&](std::string_view pair) { return take(pair); })) {
       return add(Token::Kind::Symbol);
@@ -104,7 +102,7 @@ class Lexer {
   }
 
   void scan_word() {
-    while (is_letter(peek()) || is_digit(peek())) ++at_;
+    while (is_in_name(peek())) ++at_;
     if (const auto literal = named_literal(scanned())) return add(Token::Kind::Literal, *literal);
     add(std::ranges::count(kKeywords, scanned()) > 0 ? Token::Kind::Symbol : Token::Kind::Name);
   }
@@ -153,7 +151,7 @@ class Lexer {
       scan_digits(digits);
     }
     const size_t suffix_begin = at_;
-    while (is_letter(peek()) || is_digit(peek()) || peek() == '.' || peek() == '\'') ++at_;
+    while (is_in_name(peek()) || peek() == '.' || peek() == '\'') ++at_;
     const std::string_view suffix = text_.substr(suffix_begin, at_ - suffix_begin);
 
     const std::string malformed = fmt::format("malformed number `{:.40}`", scanned());

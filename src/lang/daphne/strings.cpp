@@ -1,9 +1,9 @@
 #include "lang/daphne/strings.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "lang/daphne/format.h"
 #include "lang/daphne/operands.h"
 #include "ops/indexing.h"
@@ -59,10 +59,7 @@ Array codes_by(const Shape& shape, const F& code_of) {
 
 template <class T>
 std::optional<Scalar> parse_as(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional<Scalar>(value)
-                                                                  : std::nullopt;
+  return parse_all<T>(text);
 }
 
 }  // namespace

@@ -5,14 +5,12 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/text.h"
 #include "lang/diagnostic.h"
+#include "lang/make_call.h"
 
 namespace tempe::lang::physl {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_letter(char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_word(char c) { return is_letter(c) || is_digit(c); }
 
 class Parser {
  public:
@@ -103,7 +101,7 @@ class Parser {
 
   Expr primary() {
     const size_t begin = at_;
-    if (is_letter(peek())) return name_or_call();
+    if (is_letter(peek()) || peek() == '_') return name_or_call();
     if (take("'")) return call("list", begin);
     if (take("(")) {
       Expr inner = expression();
@@ -116,7 +114,7 @@ class Parser {
   }
 
   std::string_view word() {
-    const std::string_view found(rest().begin(), std::ranges::find_if_not(rest(), is_word));
+    const std::string_view found(rest().begin(), std::ranges::find_if_not(rest(), is_in_name));
     advance(found.size());
     return found;
   }
@@ -165,7 +163,7 @@ class Parser {
     if ((is_whole ? as_whole.ec : as_real.ec) != std::errc())
       refuse(at_, fmt::format("this number does not fit in {}", is_whole ? "i64" : "f64"));
     const auto length = static_cast<size_t>(as_real.ptr - first);
-    if (is_word(peek(length)) || peek(length) == '.') refuse(at_, "this is not a number");
+    if (is_in_name(peek(length)) || peek(length) == '.') refuse(at_, "this is not a number");
     advance(length);
     return is_whole ? Scalar(whole) : Scalar(real);
   }
@@ -275,17 +273,7 @@ Expr call_of(std::string name, std::vector<Expr> operands, const Location& locat
       result = call_of(name, operands_of(std::move(result), std::move(operands[i])), location);
     return result;
   }
-  int height = 0;
-  for (const Expr& operand : operands) height = std::max(height, operand.height + 1);
-  if (height > kMaxHeight) {
-    throw Error(ErrorKind::Limit, fmt::format("this expression chains more than {} operations", kMaxHeight),
-                "split it into several statements", location);
-  }
-  return {.kind = Expr::Kind::Call,
-          .location = location,
-          .name = std::move(name),
-          .operands = std::move(operands),
-          .height = height};
+  return make_call(std::move(name), std::move(operands), location);
 }
 
 std::vector<Expr> parse(const std::shared_ptr<const Source>& source) {

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 
-#include "io/text.h"
+#include "base/text.h"
 #include "lang/daphne/sql/query.h"
 #include "lang/diagnostic.h"
 #include "lang/program.h"
@@ -42,11 +41,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"/", "quotient", 5},
 });
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_word(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' ||
-         static_cast<unsigned char>(c) >= 0x80;
-}
+bool is_word(char c) { return is_in_name(c) || static_cast<unsigned char>(c) >= 0x80; }
 
 /// Where the token that starts at `at` ends; `npos` for a string with no end.
 size_t token_end(std::string_view text, size_t at) {
@@ -124,7 +119,7 @@ class Parser {
 
  private:
   std::string_view peek() const { return tokens_[at_]; }
-  bool is(std::string_view word) const { return io::equals_in_any_case(peek(), word); }
+  bool is(std::string_view word) const { return equals_in_any_case(peek(), word); }
 
   bool take(std::string_view word) {
     if (!is(word)) return false;
@@ -268,7 +263,7 @@ class Parser {
       result.view = std::exchange(result.name, tokens_[at_++]);
     } else if (take("(")) {
       result.kind = Term::Kind::Aggregate;
-      for (char& c : result.name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+      result.name = lower_case(result.name);
       result.operands.push_back(binary(1));
       require(")");
     }
