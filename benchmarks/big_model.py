@@ -60,12 +60,6 @@ def labels(x: Any) -> Any:
     return np.where(x @ np.cos(np.arange(x.shape[1])) > 0, 1.0, -1.0)
 
 
-def evict(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def disk_bytes() -> Any:
     fields = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
     return np.array([int(fields["read_bytes"]), int(fields["write_bytes"])])
@@ -125,7 +119,7 @@ def run_tempe(folder: Path, x: Any, budget: int, job: str) -> Result:
 
 def run_memmap(folder: Path, x: Any, budget: int, job: str) -> Result:
     path = folder / "w.f64"
-    evict(path)
+    machine.evict(path)
     if job == "unlimited":
         return measure(x, lambda: x @ np.memmap(path, np.float64, "r"))
     file = path.open("rb")
@@ -197,7 +191,7 @@ def run_duckdb(folder: Path, x: Any, budget: int, _: str) -> Result:
         db.execute("CREATE OR REPLACE TABLE x AS FROM given")
         model = "SELECT range AS dimension, (range % 1009 + 1) / 1e4 AS value FROM range(?)"
         db.execute(f"CREATE TABLE IF NOT EXISTS w AS {model}", [x.shape[1]])
-    evict(path)
+    machine.evict(path)
     db = duckdb.connect(path, config={"memory_limit": f"{budget}B"})
     query = "SELECT example, sum(x.value * w.value) AS p FROM x JOIN w USING (dimension) GROUP BY example"
 

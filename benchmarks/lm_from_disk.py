@@ -4,7 +4,6 @@ Both start with the file out of the page cache.
 """
 
 import argparse
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -20,12 +19,6 @@ BUFFER = 4 << 20
 ROUNDS = 5
 
 
-def evict(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def read_twice(path: Path) -> None:
     buffer = bytearray(BUFFER)
     for _ in range(2):
@@ -35,7 +28,7 @@ def read_twice(path: Path) -> None:
 
 
 def cold_seconds(path: Path, job: Callable[[], object]) -> float:
-    evict(path)
+    machine.evict(path)
     start = time.perf_counter()
     job()
     return time.perf_counter() - start

@@ -37,6 +37,13 @@ def empty_compile_caches(scratch: Path) -> None:
         os.environ[name] = str(scratch / name.lower())
 
 
+def evict(path: Path) -> None:
+    """Takes the file out of the page cache."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def reset_peak_rss() -> None:
     Path("/proc/self/clear_refs").write_text("5")
 

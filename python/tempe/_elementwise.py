@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tempe._typing import Array, ArrayLike
 
 
-def _named[F: Callable[..., object]](function: F, name: str, doc: str) -> F:
+def named[F: Callable[..., object]](function: F, name: str, doc: str) -> F:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
     return function
@@ -26,7 +26,7 @@ def _unary(name: str, doc: str) -> Callable[[ArrayLike], Array]:
         result: Array = operation(x)
         return result
 
-    return _named(function, name, doc)
+    return named(function, name, doc)
 
 
 def _binary(name: str, doc: str) -> Callable[[ArrayLike, ArrayLike], Array]:
@@ -36,7 +36,7 @@ def _binary(name: str, doc: str) -> Callable[[ArrayLike, ArrayLike], Array]:
         result: Array = operation(x1, x2)
         return result
 
-    return _named(function, name, doc)
+    return named(function, name, doc)
 
 
 positive = _unary("positive", "`+x`.")

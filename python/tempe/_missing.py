@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tempe import _core
 from tempe._creation import asarray
-from tempe._reductions import either_correction, in_type
+from tempe._reductions import in_type, spread
 from tempe._searching import along
 from tempe._statistics import fractions
 
@@ -35,32 +35,12 @@ def nanmean(
     return in_type(_core.nanmean, dtype, x, axis, keepdims)
 
 
-def nanvar(
-    x: ArrayLike,
-    /,
-    axis: Axes | None = None,
-    dtype: DTypeLike | None = None,
-    *,
-    correction: float = 0,
-    ddof: float = 0,
-    keepdims: bool = False,
-) -> Array:
-    """The variance over the axes of the elements that are not NaN."""
-    return in_type(_core.nanvar, dtype, x, axis, keepdims, either_correction(correction, ddof))
-
-
-def nanstd(
-    x: ArrayLike,
-    /,
-    axis: Axes | None = None,
-    dtype: DTypeLike | None = None,
-    *,
-    correction: float = 0,
-    ddof: float = 0,
-    keepdims: bool = False,
-) -> Array:
-    """The standard deviation over the axes of the elements that are not NaN."""
-    return in_type(_core.nanstd, dtype, x, axis, keepdims, either_correction(correction, ddof))
+nanvar = spread(
+    "nanvar", _core.nanvar, "The variance over the axes of the elements that are not NaN.", __name__
+)
+nanstd = spread(
+    "nanstd", _core.nanstd, "The standard deviation over the axes of the elements that are not NaN.", __name__
+)
 
 
 def nanargmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> Array:

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from tempe import _core
 from tempe._creation import asarray
+from tempe._elementwise import named
 from tempe._searching import along
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tempe._typing import Array, ArrayLike, Axes, DTypeLike
+
+    class _Spread(Protocol):
+        def __call__(
+            self,
+            x: ArrayLike,
+            /,
+            axis: Axes | None = None,
+            dtype: DTypeLike | None = None,
+            *,
+            correction: float = 0,
+            ddof: float = 0,
+            keepdims: bool = False,
+        ) -> Array: ...
 
 
 def sum(
@@ -109,38 +123,31 @@ def mean(
     return in_type(_core.mean, dtype, x, axis, keepdims)
 
 
-def either_correction(correction: float, ddof: float) -> float:
-    if correction and ddof:
-        raise ValueError("ddof and correction are two names for one argument: give only one")
-    return correction or ddof
+def spread(name: str, operation: Callable[..., Array], doc: str, module: str = __name__) -> _Spread:
+    """Makes `var`, `std` and their forms that skip NaN."""
+
+    def function(
+        x: ArrayLike,
+        /,
+        axis: Axes | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        correction: float = 0,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> Array:
+        if correction and ddof:
+            raise ValueError("ddof and correction are two names for one argument: give only one")
+        return in_type(operation, dtype, x, axis, keepdims, correction or ddof)
+
+    function.__module__ = module
+    return named(function, name, doc)
 
 
-def var(
-    x: ArrayLike,
-    /,
-    axis: Axes | None = None,
-    dtype: DTypeLike | None = None,
-    *,
-    correction: float = 0,
-    ddof: float = 0,
-    keepdims: bool = False,
-) -> Array:
-    """The variance over the axes, divided by the count less `correction` (or `ddof`)."""
-    return in_type(_core.var, dtype, x, axis, keepdims, either_correction(correction, ddof))
-
-
-def std(
-    x: ArrayLike,
-    /,
-    axis: Axes | None = None,
-    dtype: DTypeLike | None = None,
-    *,
-    correction: float = 0,
-    ddof: float = 0,
-    keepdims: bool = False,
-) -> Array:
-    """The standard deviation over the axes: the square root of `var`."""
-    return in_type(_core.stddev, dtype, x, axis, keepdims, either_correction(correction, ddof))
+var = spread(
+    "var", _core.var, "The variance over the axes, divided by the count less `correction` (or `ddof`)."
+)
+std = spread("std", _core.stddev, "The standard deviation over the axes: the square root of `var`.")
 
 
 def _with_axis(x: ArrayLike, axis: int | None) -> tuple[Array, int]:

@@ -1,6 +1,3 @@
-import os
-import subprocess
-
 import pytest
 
 MODES = {
@@ -15,24 +12,6 @@ MODES = {
 def modes():
     """The environments under which a program must give the same results."""
     return MODES
-
-
-@pytest.fixture
-def tempe(tmp_path):
-    """Runs the command in an empty folder."""
-
-    def run(*words, env=None, stdout=subprocess.PIPE):
-        return subprocess.run(
-            ["tempe", *words],
-            cwd=tmp_path,
-            env=os.environ | (env or {}),
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            text=True,
-            timeout=120,
-        )
-
-    return run
 
 
 @pytest.fixture

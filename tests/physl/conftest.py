@@ -1,24 +1,14 @@
-import os
-import subprocess
-
 import pytest
 
 
 @pytest.fixture
-def physl(tmp_path):
+def physl(tempe, tmp_path):
     """Runs a program that is given as text, in an empty folder, and prints its last value."""
 
     def run(text, *words, name="program.physl", command="run", env=None):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         flags = ["--print"] if name.endswith(".physl") else []
-        return subprocess.run(
-            ["tempe", command, *flags, name, *words],
-            cwd=tmp_path,
-            env=os.environ | (env or {}),
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        return tempe(command, *flags, name, *words, env=env)
 
     return run
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 
@@ -65,6 +66,10 @@ def extra_memory(function):
     before = tp.memory_use().current
     result = function()
     return result, tp.memory_use().peak - before
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 def start_python(source, **environment):

@@ -1,12 +1,10 @@
 """`read` and `write`."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis.extra import numpy as hnp
-from support import SIZES, extra_memory, same
+from support import SIZES, bytes_read, extra_memory, same
 
 import tempe as tp
 
@@ -25,10 +23,6 @@ def test_any_part_of_a_file_is_read(tmp_path, shape, dtype, order):
         same(tp.read(tmp_path / "x.npy")[key], values[key])
 
     check()
-
-
-def bytes_read():
-    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 def test_a_slice_of_a_huge_file_costs_only_that_slice(tmp_path):

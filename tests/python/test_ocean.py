@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from netcdf_files import DIMS, add, load, ocean_file, times, values
 from numpy.testing import assert_allclose, assert_array_equal
+from support import bytes_read
 
 import tempe as tp
 
@@ -97,9 +98,6 @@ def test_a_file_gives_the_same_bits_at_every_budget(tmp_path, chunks):
 
 
 def test_maps_means_and_anomalies_read_the_file_once(tmp_path):
-    def bytes_read():
-        return int(Path("/proc/self/io").read_text().split()[1])
-
     def diagnose():
         ohc = tp.ocean.heat_content(tp.read(path), FULL, TOPS, np.tile(MASK, (10, 10)), layers=LAYERS[:2])
         means = tp.stack([ohc[..., :100].mean(axis=(2, 3)), ohc.mean(axis=(2, 3))])

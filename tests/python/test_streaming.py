@@ -4,12 +4,11 @@ import re
 import resource
 import signal
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
 from netcdf_files import load, save
-from support import bits, extra_memory, finish, run_python, same, start_python
+from support import bits, bytes_read, extra_memory, finish, run_python, same, start_python
 
 import tempe as tp
 
@@ -38,10 +37,6 @@ def stored(folder, values, name="x", **options):
 
 def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
-
-
-def bytes_read():
-    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 def times_read(work, *paths):

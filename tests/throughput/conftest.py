@@ -1,20 +1,6 @@
 import os
-import subprocess
 
 import pytest
-
-
-@pytest.fixture
-def tempe(tmp_path):
-    """Runs the command in an empty folder."""
-
-    def run(*words, env=None):
-        environment = os.environ | (env or {})
-        return subprocess.run(
-            ["tempe", *words], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
-        )
-
-    return run
 
 
 @pytest.fixture(scope="session")

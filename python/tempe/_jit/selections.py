@@ -8,19 +8,16 @@ from typing import Any
 import numpy as np
 
 import tempe as tp
-
-
-def _is_dense(x: Any) -> bool:
-    return isinstance(x, tp.Array) and x.ndim > 0 and not x.is_sparse
+from tempe._jit.views import is_dense
 
 
 def applies(mask: Any, arrays: tuple[Any, ...], numbers: tuple[Any, ...], by_rows: bool) -> bool:
     """Whether the mask picks alike from all the arrays, and the formula's other operands are numbers."""
     return (
-        _is_dense(mask)
+        is_dense(mask)
         and mask.dtype == bool
         and (mask.ndim == 1 or not by_rows)
-        and all(_is_dense(x) and x.shape == arrays[0].shape for x in arrays)
+        and all(is_dense(x) and x.shape == arrays[0].shape for x in arrays)
         and arrays[0].shape[: mask.ndim] == mask.shape
         and all(
             isinstance(x, int | float | complex | np.number | np.bool)

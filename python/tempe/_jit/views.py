@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 type Function = Callable[..., Any]
 
 
-def _is_dense(x: Any) -> bool:
+def is_dense(x: Any) -> bool:
     return isinstance(x, tp.Array) and x.ndim > 0 and not x.is_sparse
 
 
@@ -39,7 +39,7 @@ def _viewing(function: Function, applies: Function = lambda *_, **__: True) -> F
     """For a function that gives a view of its first argument, if `applies` to them all."""
 
     def call(*arguments: Any, **options: Any) -> Any:
-        if not (arguments and _is_dense(arguments[0]) and applies(*arguments, **options)):
+        if not (arguments and is_dense(arguments[0]) and applies(*arguments, **options)):
             return function(*arguments, **options)
         return _view(arguments[0], lambda x: function(x, *arguments[1:], **options))
 
@@ -48,7 +48,7 @@ def _viewing(function: Function, applies: Function = lambda *_, **__: True) -> F
 
 def _einsum(*arguments: Any, **options: Any) -> Any:
     match arguments:
-        case str(labels), x if _is_dense(x) and options.keys() <= {"optimize"}:
+        case str(labels), x if is_dense(x) and options.keys() <= {"optimize"}:
             result = np.einsum(labels, x, **options)
             small = np.zeros((1,) * x.ndim)
             is_view = np.shares_memory(np.einsum(labels, small), small)
@@ -62,7 +62,7 @@ _broadcast_to = _viewing(np.broadcast_to)
 def _broadcast_arrays(*arrays: Any, **options: Any) -> tuple[Any, ...]:
     shape = np.broadcast_shapes(*map(np.shape, arrays))
     return tuple(
-        x if _is_dense(x) and x.shape == shape else _broadcast_to(x, shape, **options) for x in arrays
+        x if is_dense(x) and x.shape == shape else _broadcast_to(x, shape, **options) for x in arrays
     )
 
 
@@ -70,7 +70,7 @@ def _unchanged(function: Function, applies: Function) -> Function:
     """For a function that gives its first argument itself, if `applies` to them all."""
 
     def call(*arguments: Any, **options: Any) -> Any:
-        is_same = arguments and _is_dense(arguments[0]) and applies(*arguments, **options)
+        is_same = arguments and is_dense(arguments[0]) and applies(*arguments, **options)
         return arguments[0] if is_same else function(*arguments, **options)
 
     return call
