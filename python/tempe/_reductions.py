@@ -144,10 +144,10 @@ def spread(name: str, operation: Callable[..., Array], doc: str, module: str = _
     return named(function, name, doc)
 
 
-var = spread(
+var: _Spread = spread(
     "var", _core.var, "The variance over the axes, divided by the count less `correction` (or `ddof`)."
 )
-std = spread("std", _core.stddev, "The standard deviation over the axes: the square root of `var`.")
+std: _Spread = spread("std", _core.stddev, "The standard deviation over the axes: the square root of `var`.")
 
 
 def _with_axis(x: ArrayLike, axis: int | None) -> tuple[Array, int]:
