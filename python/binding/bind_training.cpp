@@ -6,6 +6,7 @@
 #include "ops/batches.h"
 #include "ops/gradients.h"
 #include "ops/optimisers.h"
+#include "trees.h"
 
 namespace tempe::python {
 namespace {
@@ -106,6 +107,7 @@ void bind_training(nb::module_& module) {
   module.def("any_is_traced", any_is_traced);
   bind_optimiser(module);
   bind_batches(module);
+  bind_trees(module);
 }
 
 }  // namespace tempe::python

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
@@ -479,6 +479,15 @@ def value_and_grad(
     function: Callable[[tuple[Array, ...]], Any], arguments: Sequence[ArrayLike], /
 ) -> tuple[Array, tuple[Array, ...]]: ...
 def stop_gradient(x: ArrayLike, /) -> Array: ...
+def tree_leaves(tree: Any, /) -> list[Any]:
+    """Everything in it that is no container, in order."""
+
+def tree_layout(tree: Any, /) -> list[Any]:
+    """Equal for trees of Tempe arrays with the same containers, keys in the same order, and shapes."""
+
+def rebuilt_tree(tree: Any, items: Iterable[Any], /) -> Any:
+    """The same containers, with these items as their leaves."""
+
 def any_is_traced(objects: tuple[Any, ...], /) -> bool: ...
 def check_untraced(x: Variable, operation: str, /) -> None: ...
 

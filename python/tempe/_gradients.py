@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from tempe._typing import Array, ArrayLike
 
 
-def _positions(argnums: int | Sequence[int], count: int) -> list[int]:
-    wanted = [argnums] if isinstance(argnums, int) else list(argnums)
+@functools.lru_cache(64)
+def _positions(argnums: int | tuple[int, ...], count: int) -> list[int]:
+    wanted = (argnums,) if isinstance(argnums, int) else argnums
     if not all(-count <= i < count for i in wanted):
         raise TypeError(f"argnums is {argnums}, but the call has {count} positional arguments")
     positions = [i % count for i in wanted]
@@ -33,32 +34,32 @@ def value_and_grad(
     is an array of floats, or dicts, lists and tuples of them, and its gradient is nested alike. With
     `has_aux`, the value is a pair, and only its first item is differentiated.
     """
+    wanted = argnums if isinstance(argnums, int) else tuple(argnums)
 
     @functools.wraps(function, updated=())
     def differentiated(*arguments: Any, **options: Any) -> tuple[Any, Any]:
-        positions = _positions(argnums, len(arguments))
+        positions = _positions(wanted, len(arguments))
         chosen = [arguments[i] for i in positions]
         aux = None
 
         def call(watched: tuple[Array, ...]) -> Any:
             nonlocal aux
             given = list(arguments)
-            for i, tree in zip(positions, _trees.rebuilt(chosen, watched), strict=True):
-                given[i] = tree
+            for i, tree in enumerate(_trees.rebuilt(chosen, watched)):
+                given[positions[i]] = tree
             result = function(*given, **options)
-            is_pair = isinstance(result, tuple | list) and len(result) == 2
+            is_pair = isinstance(result, (tuple, list)) and len(result) == 2
             if has_aux and is_pair:
                 result, aux = result
-            elif has_aux or result is None or isinstance(result, tuple | list | dict):
-                wanted = "a pair" if has_aux else "one number (or a pair, with has_aux=True)"
-                raise TypeError(f"the function must return {wanted}, not {type(result).__name__}")
+            elif has_aux or result is None or isinstance(result, (tuple, list, dict)):
+                needed = "a pair" if has_aux else "one number (or a pair, with has_aux=True)"
+                raise TypeError(f"the function must return {needed}, not {type(result).__name__}")
             return result
 
         value, found = _core.value_and_grad(call, _trees.leaves(chosen))
         gradients = _trees.rebuilt(chosen, found)
-        return (value, aux) if has_aux else value, gradients[0] if isinstance(argnums, int) else tuple(
-            gradients
-        )
+        gradient = gradients[0] if isinstance(wanted, int) else tuple(gradients)
+        return (value, aux) if has_aux else value, gradient
 
     return differentiated
 

@@ -2,67 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tempe._core import Variable
+from tempe import _core
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-_CONTAINERS = (dict, list, tuple)
-
-
-def _are_arrays(items: Iterable[Any]) -> bool:
-    """The usual case, which needs no loop in Python."""
-    return all(map(Variable.__instancecheck__, items))
-
-
-def leaves(tree: Any) -> list[Any]:
-    """Everything in it that is no container, in order."""
-    if isinstance(tree, dict):
-        tree = tree.values()
-    elif not isinstance(tree, list | tuple):
-        return [] if tree is None else [tree]
-    if _are_arrays(tree):
-        return list(tree)
-    found = []
-    for item in tree:
-        if item is None or isinstance(item, _CONTAINERS):
-            found += leaves(item)
-        else:
-            found.append(item)
-    return found
-
-
-def rebuilt(tree: Any, items: Iterable[Any]) -> Any:
-    """The same containers, with these items as their leaves."""
-    return _rebuilt(tree, iter(items))
-
-
-def _rebuilt(tree: Any, items: Iterator[Any]) -> Any:
-    if not isinstance(tree, _CONTAINERS):
-        return None if tree is None else next(items)
-    if isinstance(tree, dict):
-        if _are_arrays(tree.values()):
-            return dict(zip(tree, items, strict=False))
-        return {key: _rebuilt(x, items) for key, x in tree.items()}
-    parts = [_rebuilt(item, items) for item in tree]
-    if isinstance(tree, list):
-        return parts
-    return type(tree)(*parts) if hasattr(tree, "_fields") else tuple(parts)
+leaves, layout, rebuilt = _core.tree_leaves, _core.tree_layout, _core.rebuilt_tree
 
 
 def named(tree: Any) -> dict[str, Any]:
     """The leaves in order, each under its keys and positions joined by dots, as PyTorch names weights."""
-    if type(tree) is dict and _are_arrays(tree.values()) and set(map(type, tree)) == {str}:
-        return tree.copy()
     found: dict[str, Any] = {}
     _add_named(tree, "", found)
     return found
 
 
 def _add_named(tree: Any, name: str, found: dict[str, Any]) -> None:
-    if isinstance(tree, _CONTAINERS):
+    if isinstance(tree, dict | list | tuple):
         for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
             _add_named(item, f"{name}.{key}" if name else str(key), found)
     elif name in found:

@@ -8,7 +8,6 @@
 #include "array/complex.h"
 #include "array/ir_text.h"
 #include "array/node.h"
-#include "array/plan_cache.h"
 #include "array/plan_log.h"
 #include "array/push_down.h"
 #include "array/push_slices.h"
@@ -21,6 +20,7 @@
 #include "base/spans.h"
 #include "cluster/blocks.h"
 #include "compiler/compile.h"
+#include "data/residence.h"
 #include "prim/box.h"
 #include "runtime/accelerator.h"
 #include "runtime/describe.h"
@@ -109,15 +109,18 @@ bool ask_sources(std::span<const std::shared_ptr<Node>> totals) {
 /// Of arrays that are real and dense. False if they have not gone to their sinks yet.
 bool evaluate(std::span<const Array> arrays, const Purpose& purpose, std::span<BlockSink* const> sinks = {}) {
   compute(push_slices(arrays, true));
-  Snapshot snapshot = take_snapshot(arrays, purpose);
+  const bool plan_is_enough =
+      !has_residents && runtime::chosen_accelerator() == nullptr && !IrLog::is_listening();
+  const auto take = [&] { return take_snapshot(arrays, purpose, plan_is_enough); };
+  Snapshot snapshot = take();
   if (ask_sources(snapshot.totals)) {
     snapshot = {};  // It would count as a holder.
-    snapshot = take_snapshot(arrays, purpose);
+    snapshot = take();
   }
   while (!snapshot.streams && !snapshot.unread.empty()) {
     sparse::check_dense_work(snapshot.unread, arrays);
     std::ranges::for_each(std::exchange(snapshot, {}).unread, load);
-    snapshot = take_snapshot(arrays, purpose);
+    snapshot = take();
   }
   if (snapshot.results.empty()) return false;  // Another thread was quicker.
   const runtime::HomeScope home(snapshot.inputs);
@@ -132,7 +135,7 @@ bool evaluate(std::span<const Array> arrays, const Purpose& purpose, std::span<B
     }
     return true;
   }
-  const std::shared_ptr<const runtime::Executable> executable = find_executable(snapshot.program);
+  const std::shared_ptr<const runtime::Executable> executable = executable_of(snapshot);
   if (current_log != nullptr) current_log->note(describe_with_time(executable->plan, snapshot.inputs));
   IrLog::note(snapshot.program, snapshot.inputs);
   std::vector<Dense> results = runtime::run(*executable, snapshot.inputs, snapshot.sites, snapshot.lines);
@@ -192,6 +195,7 @@ class ComplexSink : public BlockSink {
 void store(std::span<const std::shared_ptr<Node>> nodes, std::span<Dense> results) {
   // Freed outside the lock, since borrowed memory calls its owner.
   std::vector<std::unique_ptr<Recipe>> history;
+  history.reserve(results.size());
   const std::unique_lock lock = lock_graph();
   for (size_t i = 0; i < results.size(); ++i) {
     Node& node = *nodes[i];

@@ -142,6 +142,8 @@ IrLog::IrLog(std::string after, std::string folder)
 
 IrLog::~IrLog() { current_log = outer_; }
 
+bool IrLog::is_listening() { return current_log != nullptr; }
+
 void IrLog::note(const Program& program, std::span<const Dense> inputs) {
   IrLog* log = current_log;
   if (log == nullptr || !log->keys_.insert(program.key()).second) return;

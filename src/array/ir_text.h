@@ -30,6 +30,7 @@ class IrLog {
   /// The programs in order, with `// -----` between them.
   const std::string& report() const { return report_; }
 
+  static bool is_listening();
   static void note(const Program& program, std::span<const Dense> inputs);
 
  private:

@@ -8,6 +8,7 @@
 
 #include "array/overrides.h"
 #include "array/resident.h"
+#include "array/routine_node.h"
 #include "array/site_source.h"
 #include "array/sparse/rules.h"
 #include "base/error.h"
@@ -45,6 +46,11 @@ History history_of(const Node& node) {
   return {.weight = bytes >= kLargeInput ? kLargeInputWeight : 0, .bytes = bytes};
 }
 
+int operations_of(const Recipe& recipe) {
+  const RoutineUse* use = routine_use(recipe);
+  return use != nullptr ? use->routine->operations : 1;
+}
+
 bool is_slice(const Node& node) {
   const Primitive& primitive = node.recipe->primitive;
   return primitive.kind == Primitive::Kind::View &&
@@ -59,7 +65,7 @@ History exact_history(const Node& root) {
   while (!pending.empty()) {
     const Node& node = *pending.back();
     pending.pop_back();
-    ++history.weight;
+    history.weight += operations_of(*node.recipe);
     history.since = std::min(history.since, node.recipe->recorded_at);
     for (const auto& operand : node.recipe->operands) {
       if (!operand->is_computed) {
@@ -124,7 +130,7 @@ std::vector<Array> storable_behind(std::span<const Array> operands) {
   for (size_t i = 0; i < pending.size(); ++i) {
     const Node& node = *pending[i].node();
     if (node.is_computed || !seen.insert(&node).second) continue;
-    if (bytes_of(node) <= memory) {
+    if (bytes_of(node) <= memory && routine_use(*node.recipe) == nullptr) {
       storable.push_back(pending[i]);
     } else {
       for (const auto& operand : node.recipe->operands) pending.emplace_back(operand);
@@ -171,9 +177,8 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
     std::ranges::transform(operands, std::back_inserter(plain), overrides::decoded);
     return record(std::move(type), std::move(primitive), plain);
   }
-  Recipe recipe;
-  recipe.primitive = std::move(primitive);
-  if (recipe.primitive.kind == Primitive::Kind::Call) recipe.site = LocationScope::current();
+  Recipe recipe{.primitive = std::move(primitive)};
+  if (!recipe.primitive.callee.empty()) recipe.site = LocationScope::current();
   recipe.line = current_line();
   recipe.operands.reserve(operands.size());
   for (const Array& operand : operands) recipe.operands.push_back(operand.node());
@@ -183,7 +188,8 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   Recipe& recorded = *result.node()->recipe;
   History& history = recorded.history;
   static int64_t recorded_weight = 0;
-  history.since = recorded.recorded_at = recorded_weight++;
+  history.weight = operations_of(recorded);
+  history.since = recorded.recorded_at = std::exchange(recorded_weight, recorded_weight + history.weight);
   double to_store = 0;
   for (const Array& operand : operands) {
     const Node& node = *operand.node();
@@ -192,7 +198,7 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
       recorded_weight += history_of(node).weight;
       continue;
     }
-    to_store += bytes_of(node);
+    to_store += routine_use(*node.recipe) == nullptr ? bytes_of(node) : 0;
     recorded.has_slices = recorded.has_slices || node.recipe->has_slices || is_slice(*result.node());
   }
   const double most_bytes = std::max(4 * to_store, worth_freeing());
@@ -202,7 +208,8 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   const double owned = history.bytes > most_bytes ? owned_bytes(*result.node()) : 0;
   const bool ends_here = to_store > 0 && (history.weight > kHeaviestGraph || owned > most_bytes);
   const bool summarises = (recorded.primitive.kind == Primitive::Kind::Reduce ||
-                           recorded.primitive.kind == Primitive::Kind::Contract) &&
+                           recorded.primitive.kind == Primitive::Kind::Contract ||
+                           routine_result(recorded) != nullptr) &&
                           history.bytes >= std::max(kLargeInput, 16 * bytes_of(*result.node()));
   lock.unlock();
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "array/primitives.h"
+#include "array/routine.h"
 #include "array/stream/store.h"
 
 namespace tempe {
@@ -26,6 +27,7 @@ void add(Outline& outline, const std::shared_ptr<Node>& node, std::vector<int> o
 }  // namespace
 
 Outline::Outline(std::span<const Array> arrays) {
+  unfold_routines(arrays);
   std::unordered_map<const Node*, int> numbers;
   const std::unique_lock lock = lock_graph();
   for (const Array& root : arrays) {

@@ -1,9 +1,6 @@
 #include "array/plan_cache.h"
 
-#include <list>
-#include <string_view>
-#include <unordered_map>
-
+#include "array/recent.h"
 #include "base/mutex.h"
 #include "base/spans.h"
 #include "compiler/compile.h"
@@ -14,11 +11,8 @@ namespace {
 constexpr size_t kMostPlans = 512;
 
 struct PlanCache {
-  using Entries = std::list<std::pair<std::string, std::shared_ptr<const runtime::Executable>>>;
-
   ForkSafeMutex mutex;
-  Entries entries;  ///< The latest used first.
-  std::unordered_map<std::string_view, Entries::iterator> by_key;
+  Recent<std::shared_ptr<const runtime::Executable>> executables{kMostPlans};
 };
 
 }  // namespace
@@ -27,10 +21,7 @@ std::shared_ptr<const runtime::Executable> find_executable(const Program& progra
   static PlanCache& cache = *new PlanCache;
   std::string key = program.key();
   std::unique_lock<std::mutex> lock(cache.mutex);
-  if (const auto found = cache.by_key.find(key); found != cache.by_key.end()) {
-    cache.entries.splice(cache.entries.begin(), cache.entries, found->second);
-    return found->second->second;
-  }
+  if (const auto* found = cache.executables.find(key)) return *found;
   lock.unlock();
   const Span span(Activity::Compile, "planning");
   auto executable = std::make_shared<runtime::Executable>(compiler::load_plan(compiler::make_plan(program)));
@@ -43,13 +34,7 @@ std::shared_ptr<const runtime::Executable> find_executable(const Program& progra
   }
 
   lock.lock();
-  if (cache.by_key.contains(key)) return executable;
-  cache.entries.emplace_front(std::move(key), executable);
-  cache.by_key.emplace(cache.entries.front().first, cache.entries.begin());
-  if (cache.entries.size() > kMostPlans) {
-    cache.by_key.erase(cache.entries.back().first);
-    cache.entries.pop_back();
-  }
+  cache.executables.add(std::move(key), executable);
   return executable;
 }
 

@@ -6,6 +6,7 @@
 #include "array/node.h"
 #include "base/location.h"
 #include "prim/program.h"
+#include "runtime/run.h"
 
 namespace tempe {
 
@@ -23,6 +24,9 @@ struct Snapshot {
 
   /// Whether it is to run piece by piece. If not, it cannot run while anything is unread.
   bool streams = false;
+
+  std::string key;  ///< Of the graph as it lies, if that was looked up.
+  std::shared_ptr<const runtime::Executable> executable;  ///< If it was found. The program is then empty.
 };
 
 /// What a snapshot is for.
@@ -37,6 +41,13 @@ struct Purpose {
 /// computed once more.
 ///
 /// Inputs that are views of the same elements become one input, so that the compiler sees what they share.
-Snapshot take_snapshot(std::span<const Array> arrays, const Purpose& purpose);
+///
+/// With `plan_is_enough`, a graph like one that has run lately gets its executable and no program.
+Snapshot take_snapshot(std::span<const Array> arrays, const Purpose& purpose, bool plan_is_enough = false);
+
+std::shared_ptr<const runtime::Executable> executable_of(const Snapshot& snapshot);
+
+/// The additions that a primitive takes for each element of its result, given the shape of its first operand.
+double own_cost(const Primitive& primitive, const Shape& shape, const Shape& first);
 
 }  // namespace tempe

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "array/routine.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "ops/creation.h"
@@ -55,6 +56,19 @@ Array normalised(std::string_view layer, const Array& x, const Array& gamma, con
   return ((x + shift) * factor) + nn::per_channel(layer, "beta", beta, x);
 }
 
+/// The input, the weight and the bias.
+std::vector<Array> affine(std::span<const Array> x) { return {linear(x[0], x[1], x[2])}; }
+
+/// From the scores and the labels: the loss, and the two values on the way that its gradient takes.
+std::vector<Array> loss_of_labels(std::span<const Array> operands) {
+  const Array& logits = operands[0];
+  const Array& labels = operands[1];
+  const Array logarithms = log_softmax(logits, 1);
+  const Array classes = nn::per_channel("cross_entropy", "", arange(logits.shape()[1]), logits);
+  const Array is_label = expand_dims(astype(labels, DType::I64), {1}) == classes;
+  return {sum(where(is_label, logarithms, 0)) / -labels.size(), logarithms, is_label};
+}
+
 }  // namespace
 
 Array linear(const Array& x, const Array& weight, const std::optional<Array>& bias) {
@@ -67,9 +81,11 @@ Array linear(const Array& x, const Array& weight, const std::optional<Array>& bi
          to_string(bias->shape()), to_string(weight.shape()), weight.shape()[0]);
   }
   const DType type = nn::working_type("linear", {x.type(), weight.type()});
-  if (bias && x.rank() == 2 && is_float(bias->type()) && tape::is_traced(weight))
-    return tape::Note("linear", std::array{x, weight, *bias}, tape::Keep::Operands)
-        .of(linear(x, weight, bias));
+  if (bias && x.rank() == 2 && is_float(bias->type()) && tape::is_traced(weight)) {
+    const std::array operands = {x, weight, *bias};
+    tape::Note note("linear", operands, tape::Keep::Operands);
+    return std::move(note.of(by_routine(key_of("linear"), operands, affine))[0]);
+  }
   const Array product = matmul(astype(x, type), matrix_transpose(astype(weight, type)));
   return bias ? product + *bias : product;
 }
@@ -172,21 +188,19 @@ Array cross_entropy(const Array& logits, const Array& targets) {
         "each class, for each row of scores",
         to_string(targets.shape()), to_string(logits.shape()));
   }
-  const Array logarithms = log_softmax(logits, 1);
   // Classes that are ruled out may have the score minus infinity.
   if (!has_labels) {
+    const Array logarithms = log_softmax(logits, 1);
     const Array shares = astype(targets, logarithms.type());
     return -mean(sum(shares * where((shares == 0) & isinf(logarithms), 0, logarithms), Axes{1}));
   }
   if (!is_same_kind_cast(targets.type(), DType::I64))
     fail(ErrorKind::Type, "cross_entropy: labels must be integers, not {}", name_of(targets.type()));
   check_labels(targets, logits.shape()[1]);
-  const Array classes = nn::per_channel("cross_entropy", "", arange(logits.shape()[1]), logits);
-  const Array is_label = expand_dims(astype(targets, DType::I64), {1}) == classes;
-  const auto loss = [&] { return sum(where(is_label, logarithms, 0)) / -targets.size(); };
-  if (!tape::is_traced(logits)) return loss();
-  return tape::Note("cross_entropy", std::array{logits, logarithms, is_label}, tape::Keep::Operands)
-      .of(loss());
+  const std::array operands = {logits, targets};
+  if (!tape::is_traced(logits)) return loss_of_labels(operands)[0];
+  tape::Note note("cross_entropy", operands, tape::Keep::Results);
+  return std::move(note.of(by_routine(key_of("cross_entropy"), operands, loss_of_labels))[0]);
 }
 
 }  // namespace tempe::ops

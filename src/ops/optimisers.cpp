@@ -5,7 +5,9 @@
 #include <tuple>
 
 #include "array/labelled.h"
+#include "array/primitives.h"
 #include "array/resident.h"
+#include "array/routine.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "ops/creation.h"
@@ -26,37 +28,96 @@ void check_range(std::string_view name, double value, double limit = HUGE_VAL) {
   fail(ErrorKind::Value, "{} must be at least 0 and below {}, but is {}", name, limit, value);
 }
 
-void advance(const Sgd& sgd, std::vector<Array>& weights, Slots& slots, std::vector<Array> gradients,
-             int64_t /*step*/) {
+/// A method's step as a formula, whose structure follows from `key`. It takes a group's weights and slots,
+/// which it replaces, the gradient, and the numbers.
+struct Rule {
+  KeyWriter key;
+  std::vector<double> numbers;
+  std::function<void(std::span<Array> state, Array g, std::span<const Array> numbers)> advance;
+};
+
+Rule rule_of(const Sgd& sgd, int64_t /*step*/) {
   check_range("the momentum", sgd.momentum, 1);
-  std::vector<Array>& velocities = slots[0];
-  for (size_t i = 0; i < weights.size(); ++i) {
-    Array& g = gradients[i];
-    if (sgd.weight_decay != 0) g = g + (weights[i] * sgd.weight_decay);
-    if (sgd.momentum != 0) {
-      velocities[i] = (velocities[i] * sgd.momentum) + g;
-      g = sgd.nesterov ? g + (velocities[i] * sgd.momentum) : velocities[i];
-    }
-    weights[i] = weights[i] - (g * sgd.learning_rate);
-  }
+  const bool decays = sgd.weight_decay != 0;
+  const bool has_momentum = sgd.momentum != 0;
+  return {key_of("sgd", decays, has_momentum, sgd.nesterov),
+          {sgd.learning_rate, sgd.momentum, sgd.weight_decay},
+          [=, nesterov = sgd.nesterov](std::span<Array> state, Array g, std::span<const Array> n) {
+            const auto [weights, velocity] = std::tie(state[0], state[1]);
+            const auto [rate, momentum, decay] = std::tie(n[0], n[1], n[2]);
+            if (decays) g = g + (weights * decay);
+            if (has_momentum) {
+              velocity = (velocity * momentum) + g;
+              g = nesterov ? g + (velocity * momentum) : velocity;
+            }
+            weights = weights - (g * rate);
+          }};
 }
 
-void advance(const Adam& adam, std::vector<Array>& weights, Slots& slots, const std::vector<Array>& gradients,
-             int64_t step) {
+Rule rule_of(const Adam& adam, int64_t step) {
   check_range("beta1", adam.beta1, 1);
   check_range("beta2", adam.beta2, 1);
   check_range("eps", adam.eps);
-  std::vector<Array>& means = slots[0];
-  std::vector<Array>& squares = slots[1];
   // The corrections for starting from zero go into the two constants.
   const double root = std::sqrt(1 - std::pow(adam.beta2, step));
-  const double rate = adam.learning_rate * root / (1 - std::pow(adam.beta1, step));
-  for (size_t i = 0; i < weights.size(); ++i) {
-    means[i] = (means[i] * adam.beta1) + (gradients[i] * (1 - adam.beta1));
-    squares[i] = (squares[i] * adam.beta2) + (square(gradients[i]) * (1 - adam.beta2));
-    if (adam.weight_decay != 0) weights[i] = weights[i] * (1 - (adam.learning_rate * adam.weight_decay));
-    weights[i] = weights[i] - (means[i] * rate / (sqrt(squares[i]) + (adam.eps * root)));
+  const double corrected = adam.learning_rate * root / (1 - std::pow(adam.beta1, step));
+  const bool decays = adam.weight_decay != 0;
+  std::vector numbers = {adam.beta1, 1 - adam.beta1, adam.beta2, 1 - adam.beta2, corrected, adam.eps * root};
+  if (decays) numbers.push_back(1 - (adam.learning_rate * adam.weight_decay));
+  return {key_of("adam", decays), std::move(numbers),
+          [decays](std::span<Array> state, const Array& g, std::span<const Array> n) {
+            const auto [weights, means, squares] = std::tie(state[0], state[1], state[2]);
+            const auto [beta1, rest1, beta2, rest2, rate, eps] = std::tie(n[0], n[1], n[2], n[3], n[4], n[5]);
+            means = (means * beta1) + (g * rest1);
+            squares = (squares * beta2) + (square(g) * rest2);
+            if (decays) weights = weights * n.back();
+            weights = weights - (means * rate / (sqrt(squares) + eps));
+          }};
+}
+
+/// The members of a group as one array of that type.
+Array joined_as(DType type, std::span<const Array> members) {
+  std::vector<Array> parts;
+  parts.reserve(members.size());
+  for (const Array& member : members) {
+    const Array part = astype(labelled::without_labels(member), type);
+    parts.push_back(members.size() == 1 ? part : flatten(part));
   }
+  return parts.size() == 1 ? parts[0] : concat(parts);
+}
+
+/// A group's next weights and slots. The operands are its weights, its slots, and its members' gradients.
+std::vector<Array> advance(const Rule& rule, std::vector<Array> operands, size_t members) {
+  const DType type = operands[0].type();
+  const size_t kept = operands.size() - members;
+  for (const double number : rule.numbers) operands.emplace_back(Scalar(number).to(type));
+  KeyWriter key = rule.key;
+  key.add(members);
+  const auto formula = [&](std::span<const Array> x) {
+    std::vector<Array> state(x.begin(), x.begin() + static_cast<int64_t>(kept));
+    rule.advance(state, joined_as(type, x.subspan(kept, members)), x.subspan(kept + members));
+    return state;
+  };
+  return by_routine(std::move(key), operands, std::ref(formula));
+}
+
+void check_alike(std::span<const Array> arrays, std::span<const ArrayType> weights) {
+  if (arrays.size() != weights.size())
+    fail(ErrorKind::Value, "{} weights need as many arrays, not {}", weights.size(), arrays.size());
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (arrays[i].shape() != weights[i].shape)
+      fail(ErrorKind::Shape, "weight {} is {}, not {}", i, to_string(weights[i].shape),
+           to_string(arrays[i].shape()));
+  }
+}
+
+/// The elements of a vector from `start` on, in that shape.
+Array part_of(const Array& vector, int64_t start, const Shape& shape) {
+  IndexMap map(static_cast<int>(shape.size()), 1);
+  map.offset(0) = start;
+  for (int64_t loop = std::ssize(shape), stride = 1; loop-- > 0; stride *= shape[loop])
+    map.coefficient(0, static_cast<int>(loop)) = shape[loop] == 1 ? 0 : stride;
+  return prim::view(vector, shape, std::move(map));
 }
 
 /// The members as one vector, if they lie end to end in one buffer, as those of the last step do.
@@ -95,26 +156,16 @@ Optimiser::Optimiser(std::span<const Array> weights, int slots) {
 }
 
 std::vector<Array> Optimiser::grouped(std::span<const Array> arrays) const {
-  if (arrays.size() != types_.size())
-    fail(ErrorKind::Value, "{} weights need as many arrays, not {}", types_.size(), arrays.size());
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    if (arrays[i].shape() != types_[i].shape)
-      fail(ErrorKind::Shape, "weight {} is {}, not {}", i, to_string(types_[i].shape),
-           to_string(arrays[i].shape()));
-  }
+  check_alike(arrays, types_);
   std::vector<Array> joined;
   for (const Axes& group : groups_) {
     if (const std::optional<Array> whole = group.size() == 1 ? std::nullopt : adjoining(arrays, group)) {
       joined.push_back(astype(*whole, types_[group[0]].type));
       continue;
     }
-    std::vector<Array> parts;
-    parts.reserve(group.size());
-    for (const int i : group) {
-      const Array part = astype(labelled::without_labels(arrays[i]), types_[i].type);
-      parts.push_back(group.size() == 1 ? part : flatten(part));
-    }
-    joined.push_back(group.size() == 1 ? parts[0] : concat(parts));
+    std::vector<Array> members;
+    for (const int i : group) members.push_back(arrays[i]);
+    joined.push_back(joined_as(types_[group[0]].type, members));
   }
   return joined;
 }
@@ -125,10 +176,8 @@ std::vector<Array> Optimiser::ungrouped(std::span<const Array> groups) const {
   for (size_t g = 0; g < groups.size(); ++g) {
     int64_t start = 0;
     for (const int i : groups_[g]) {
-      const Range range = {start, element_count(types_[i].shape)};
-      arrays[i] =
-          groups_[g].size() == 1 ? groups[g] : reshape(slice_along(groups[g], 0, range), types_[i].shape);
-      start += range.count;
+      arrays[i] = groups_[g].size() == 1 ? groups[g] : part_of(groups[g], start, types_[i].shape);
+      start += element_count(types_[i].shape);
     }
   }
   return arrays;
@@ -137,16 +186,28 @@ std::vector<Array> Optimiser::ungrouped(std::span<const Array> groups) const {
 std::vector<Array> Optimiser::step(const std::variant<Sgd, Adam>& method, std::span<const Array> weights,
                                    std::span<const Array> gradients, std::span<const Array> also) {
   std::vector<Array> next = grouped(weights);
-  Slots slots = slots_;
-  std::visit(
+  const Rule rule = std::visit(
       [&](const auto& chosen) {
-        expect(std::ssize(slots) == chosen.kSlots, "the method's number of slots");
+        expect(std::ssize(slots_) == chosen.kSlots, "the method's number of slots");
         check_range("the learning rate", chosen.learning_rate);
         check_range("the weight decay", chosen.weight_decay);
-        advance(chosen, next, slots, grouped(gradients), steps_ + 1);
+        return rule_of(chosen, steps_ + 1);
       },
       method);
+  check_alike(gradients, types_);
+  Slots slots(slots_.size());
+  for (size_t g = 0; g < groups_.size(); ++g) {
+    std::vector<Array> operands;
+    operands.reserve(1 + slots_.size() + groups_[g].size() + rule.numbers.size());
+    operands.push_back(next[g]);
+    for (const std::vector<Array>& slot : slots_) operands.push_back(slot[g]);
+    for (const int i : groups_[g]) operands.push_back(gradients[i]);
+    const std::vector<Array> state = advance(rule, std::move(operands), groups_[g].size());
+    next[g] = state[0];
+    for (size_t s = 0; s < slots.size(); ++s) slots[s].push_back(state[s + 1]);
+  }
   std::vector<Array> wanted = next;
+  wanted.reserve((next.size() * (1 + slots.size())) + also.size());
   for (const std::vector<Array>& slot : slots) wanted.insert(wanted.end(), slot.begin(), slot.end());
   wanted.insert(wanted.end(), also.begin(), also.end());
   compute(wanted);

@@ -43,6 +43,7 @@ class _Optimiser(abc.ABC):
         self._slots = slots
         self._shapes = _trees.shapes(weights)
         self._core = _core.Optimiser(_trees.leaves(weights), len(slots))
+        self._layout = _trees.layout(_trees.rebuilt(weights, self._core.state(0)))
 
     @property
     def steps(self) -> int:
@@ -71,12 +72,15 @@ class _Optimiser(abc.ABC):
 
         Arrays in `also`, such as the loss, are computed in the same pass.
         """
+        rest = _trees.leaves(also), float(self.learning_rate)
+        if _trees.layout(weights) == self._layout == _trees.layout(gradients):
+            new = self._advance(_trees.leaves(weights), _trees.leaves(gradients), *rest)
+            return cast("W", _trees.rebuilt(weights, new))
         named = _trees.named(weights)
         new = self._advance(
             _trees.matching(self._shapes, named, "the set of weights"),
             _trees.matching(self._shapes, _trees.named(gradients), "the gradient"),
-            _trees.leaves(also),
-            float(self.learning_rate),
+            *rest,
         )
         named.update(zip(self._shapes, new, strict=True))
         return cast("W", _trees.rebuilt(weights, named.values()))

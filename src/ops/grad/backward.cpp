@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "array/primitives.h"
+#include "array/routine.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "ops/creation.h"
@@ -10,6 +11,7 @@
 #include "ops/manipulation.h"
 #include "ops/reductions.h"
 #include "ops/sparse.h"
+#include "prim/primitive_key.h"
 
 namespace tempe::ops {
 namespace grad {
@@ -81,21 +83,9 @@ void check_result(const Array& value) {
     fail(ErrorKind::Type, "a gradient needs a function that gives a float, not {}", name_of(value.type()));
 }
 
-}  // namespace
-
-ValueAndGradients value_and_grad(const std::function<Array(std::span<const Array>)>& function,
-                                 std::span<const Array> arguments) {
-  std::ranges::for_each(arguments, check_argument);
-  tape::Tape tape;
-  Array value = [&] {
-    std::vector<Array> watched;
-    for (const Array& x : arguments) watched.push_back(tape.watch(x));
-    return function(watched);
-  }();
-  check_result(value);
-  const int last = tape.step_of(value);
-  std::vector<tape::Step> steps = tape.close();
-
+/// The gradients of step `last`, which has one element, with respect to the first steps.
+std::vector<Array> run_backward(std::vector<tape::Step> steps, int last, const Array& value,
+                                std::span<const Array> arguments) {
   std::vector<grad::Total> totals(steps.size());
   if (last >= 0) totals[last].add(ones(value.shape(), value.type()));
   // A step goes as soon as it is done, so that what it held can be freed or fused away.
@@ -110,7 +100,62 @@ ValueAndGradients value_and_grad(const std::function<Array(std::span<const Array
     const std::optional<Array> g = totals[i].take();
     gradients.push_back(g ? to_dense(*g) : zeros(arguments[i].shape(), arguments[i].type()));
   }
-  return {std::move(value), std::move(gradients)};
+  return gradients;
+}
+
+/// The backward pass follows from the tape alone, so equal tapes share a routine.
+std::optional<std::vector<Array>> backward_by_routine(std::vector<tape::Step>& steps, int last,
+                                                      const Array& value, std::span<const Array> arguments) {
+  constexpr size_t kMostSteps = 256;
+  if (value.is_computed() || steps.size() > kMostSteps) return std::nullopt;
+  KeyWriter key = key_of("backward", last, value.type(), value.shape(), arguments.size(), steps.size());
+  for (const Array& x : arguments) key.add(x.type(), x.shape());
+  std::vector<Array*> places;
+  places.reserve(2 * steps.size());
+  for (tape::Step& step : std::span(steps).subspan(arguments.size())) {
+    add_primitive(key, step.primitive);
+    key.add(step.position, step.results.size(), step.operands.size());
+    for (auto& [type, from, x] : step.operands) {
+      // A rule may read an axis or a flag.
+      const bool is_setting = x && x->rank() == 0 && !is_inexact(x->type()) && x->is_computed();
+      key.add(type.type, type.shape, from, x.has_value(), is_setting, is_setting ? x->item().as<int64_t>() : 0);
+      if (x && !is_setting) places.push_back(&*x);
+    }
+    for (Array& x : step.results) places.push_back(&x);
+  }
+  std::vector<Array> kept;
+  kept.reserve(places.size());
+  for (const Array* x : places) kept.push_back(*x);
+  const auto steps_with = [&](std::span<const Array> values) -> const std::vector<tape::Step>& {
+    for (size_t i = 0; i < places.size(); ++i) *places[i] = values[i];
+    return steps;
+  };
+  const auto formula = [&](std::span<const Array> stand_ins) {
+    std::vector<tape::Step> copy = steps_with(stand_ins);
+    steps_with(kept);
+    return run_backward(std::move(copy), last, value, arguments);
+  };
+  return try_routine(std::move(key), kept, std::ref(formula));
+}
+
+}  // namespace
+
+ValueAndGradients value_and_grad(const std::function<Array(std::span<const Array>)>& function,
+                                 std::span<const Array> arguments) {
+  std::ranges::for_each(arguments, check_argument);
+  tape::Tape tape;
+  Array value = [&] {
+    std::vector<Array> watched;
+    watched.reserve(arguments.size());
+    for (const Array& x : arguments) watched.push_back(tape.watch(x));
+    return function(watched);
+  }();
+  check_result(value);
+  const int last = tape.step_of(value);
+  std::vector<tape::Step> steps = tape.close();
+  std::optional<std::vector<Array>> gradients = backward_by_routine(steps, last, value, arguments);
+  if (!gradients) gradients = run_backward(std::move(steps), last, value, arguments);
+  return {std::move(value), std::move(*gradients)};
 }
 
 Array stop_gradient(const Array& x) { return tape::untraced(x); }

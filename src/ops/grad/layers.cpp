@@ -25,9 +25,8 @@ void through_batch_norm(const Backward& step, const Array& g) {
   }
 }
 
-void through_log_softmax(const Backward& step, const Array& g) {
-  const Axes axis = {step.operand(1).item().as<int>()};
-  step.give(0, g - (exp(step.result()) * sum(g, axis, true)));
+void through_log_softmax(const Backward& step, const Array& g, int axis) {
+  step.give(0, g - (exp(step.result(step.position())) * sum(g, Axes{axis}, true)));
 }
 
 void through_linear(const Backward& step, const Array& g) {
@@ -36,10 +35,11 @@ void through_linear(const Backward& step, const Array& g) {
   if (step.wants(2)) step.give(2, g);
 }
 
-/// The operands are the scores, their `log_softmax`, and where the labels are. The formula covers the second.
+/// The results are the loss, the `log_softmax` of the scores, and where the labels are.
 void through_cross_entropy(const Backward& step, const Array& g) {
-  const int64_t count = step.operand(0).size() / step.shape(0)[1];
-  if (step.wants(0)) step.give(0, (exp(step.operand(1)) - step.operand(2)) * (g / count));
+  if (step.position() == 1) return through_log_softmax(step, g, 1);
+  const int64_t count = element_count(step.shape(0)) / step.shape(0)[1];
+  step.give(0, (exp(step.result(1)) - step.result(2)) * (g / count));
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ bool through_layer(const Backward& step, const Array& g) {
   if (callee == "relu") {
     step.give(0, where(step.result() <= 0, 0, g));
   } else if (callee == "log_softmax") {
-    through_log_softmax(step, g);
+    through_log_softmax(step, g, step.operand(1).item().as<int>());
   } else if (callee == "linear") {
     through_linear(step, g);
   } else if (callee == "cross_entropy") {

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "array/routine.h"
 #include "base/error.h"
 #include "ops/complex.h"
 #include "ops/creation.h"
@@ -65,11 +66,6 @@ Array through_reduction(const Backward& step, const Array& reduced) {
   // Equal extremes share it. A NaN equals nothing, which makes the share infinite and the gradient NaN.
   const Array is_extreme = astype(equal(x, expand_dims(step.result(), axes)), x.type());
   return is_extreme * (g / sum(is_extreme, axes, true));
-}
-
-bool lies_by_columns(const Array& x) {
-  return x.is_computed() && !is_sparse(x) && tape::peek(x).strides[x.rank() - 2] == 1 &&
-         tape::peek(x).strides.back() > 1;
 }
 
 void through_contraction(const Backward& step, const Array& g) {
