@@ -182,7 +182,7 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   recipe.line = current_line();
   recipe.operands.reserve(operands.size());
   for (const Array& operand : operands) recipe.operands.push_back(operand.node());
-  const Array result(std::make_shared<Node>(std::move(type), std::move(recipe)));
+  Array result(std::make_shared<Node>(std::move(type), std::move(recipe)));
 
   std::unique_lock lock = lock_graph();
   Recipe& recorded = *result.node()->recipe;
@@ -193,9 +193,10 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   double to_store = 0;
   for (const Array& operand : operands) {
     const Node& node = *operand.node();
-    history = history + history_of(node);
+    const History behind = history_of(node);
+    history = history + behind;
     if (node.is_computed) {
-      recorded_weight += history_of(node).weight;
+      recorded_weight += behind.weight;
       continue;
     }
     to_store += routine_use(*node.recipe) == nullptr ? bytes_of(node) : 0;
@@ -207,10 +208,10 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   if (history.weight > kHeaviestGraph || history.bytes > most_bytes) history = exact_history(*result.node());
   const double owned = history.bytes > most_bytes ? owned_bytes(*result.node()) : 0;
   const bool ends_here = to_store > 0 && (history.weight > kHeaviestGraph || owned > most_bytes);
-  const bool summarises = (recorded.primitive.kind == Primitive::Kind::Reduce ||
-                           recorded.primitive.kind == Primitive::Kind::Contract ||
-                           routine_result(recorded) != nullptr) &&
-                          history.bytes >= std::max(kLargeInput, 16 * bytes_of(*result.node()));
+  const bool summarises =
+      (recorded.primitive.kind == Primitive::Kind::Reduce ||
+       recorded.primitive.kind == Primitive::Kind::Contract || routine_result(recorded) != nullptr) &&
+      history.bytes >= std::max(kLargeInput, 16 * bytes_of(*result.node()));
   lock.unlock();
 
   if (ends_here) end_history(operands);

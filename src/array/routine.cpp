@@ -20,7 +20,8 @@ namespace {
 
 using Kind = Primitive::Kind;
 
-/// Elements of an operand or a result. Past this, recording hardly counts, but what is stored and sliced does.
+/// Elements of an operand or a result. Past this, recording hardly counts, but what is stored and sliced
+/// does.
 constexpr int64_t kLargestArray = 1 << 18;
 constexpr int64_t kMostConstantBytes = 16 << 10;
 constexpr int kMostOperations = 512;
@@ -28,10 +29,17 @@ constexpr size_t kMostRoutines = 128;
 
 struct NeedsElements {};
 
+bool is_stored_by_columns(const Array& x) {
+  const Node& node = *x.node();
+  const Strides& strides = node.elements.strides;
+  return node.is_computed && !node.sparse && strides.size() >= 2 && strides.rbegin()[1] == 1 &&
+         strides.back() > 1;
+}
+
 class StandIn : public BlockSource {
  public:
   StandIn(const Array& x, int position)
-      : position(position), type_{x.type(), x.shape()}, by_columns_(lies_by_columns(x)) {}
+      : position(position), type_{x.type(), x.shape()}, by_columns_(is_stored_by_columns(x)) {}
 
   ArrayType type() const override { return type_; }
   Dense read(std::span<const Range> /*ranges*/) const override { throw NeedsElements(); }
@@ -45,9 +53,10 @@ class StandIn : public BlockSource {
 };
 
 bool suits(const Array& x) {
-  const int64_t size = x.size();
-  return size > 0 && size <= kLargestArray && !is_complex(x.type()) && !x.labels() && !x.node()->sparse &&
-         !x.node()->storage && !tape::is_traced(x);
+  const Node& node = *x.node();
+  const int64_t size = node.elements.size();
+  return size > 0 && size <= kLargestArray && !is_complex(node.elements.type) && !x.labels() &&
+         !node.sparse && !node.storage && !tape::is_traced(x);
 }
 
 /// Outside the memory budget, which is the user's.
@@ -226,21 +235,17 @@ std::optional<std::vector<Array>> try_routine(KeyWriter key, std::span<const Arr
       catalog::has_overrides)
     return std::nullopt;
   key.add(now.optimise, operands.size());
-  for (const Array& x : operands) key.add(x.type(), x.shape(), lies_by_columns(x));
+  for (const Array& x : operands) key.add(x.type(), x.shape(), is_stored_by_columns(x));
   std::shared_ptr<const Routine> routine = find_routine(key.take(), operands, formula);
   if (!routine) return std::nullopt;
   return use_routine(std::move(routine), operands);
 }
 
 bool lies_by_columns(const Array& x) {
-  const Node& node = *x.node();
-  if (x.rank() < 2 || node.sparse) return false;
-  if (!node.is_computed) {
-    const std::unique_lock lock = lock_graph();
-    if (node.recipe) return node.recipe->source && node.recipe->source->is_column_major();
-  }
-  const Strides& strides = node.elements.strides;
-  return strides.rbegin()[1] == 1 && strides.back() > 1;
+  const std::unique_lock lock = lock_graph();
+  const Recipe* recipe = x.node()->recipe.get();
+  if (recipe == nullptr) return is_stored_by_columns(x);
+  return recipe->source && recipe->source->is_column_major();
 }
 
 void unfold_routines(std::span<const Array> arrays) {

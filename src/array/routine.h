@@ -38,7 +38,7 @@ inline KeyWriter key_of(std::string_view name, const auto&... fields) {
   return key;
 }
 
-/// Whether it is the transpose of a row-major matrix that is stored, or a stand-in for one.
+/// Whether its columns are contiguous where it is stored. A stand-in says so for its operand.
 bool lies_by_columns(const Array& x);
 
 /// Puts their primitives in the place of the routines behind these arrays, for code that reads the graph.

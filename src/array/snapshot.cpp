@@ -184,6 +184,10 @@ class SnapshotBuilder {
   /// The input has the axes in their order in memory, without those that repeat; a view puts them back.
   void number_input(Entry& entry) {
     const Dense& elements = (*entry.node)->elements;
+    if (elements.shape.empty()) {
+      std::tie(entry.input, entry.value) = input_for(elements);
+      return;
+    }
     const Axes axes = stored_axes(elements);
     Dense plain{.buffer = elements.buffer, .data = elements.data, .type = elements.type};
     plain.shape.reserve(axes.size());
@@ -272,7 +276,8 @@ class SnapshotBuilder {
     }
     if (entry.value == input_value) return;
     const Dense& elements = (*entry.node)->elements;
-    add_value({.kind = Kind::View, .map = IndexMap::of_loops(elements.shape, stored_axes(elements))}, elements)
+    add_value({.kind = Kind::View, .map = IndexMap::of_loops(elements.shape, stored_axes(elements))},
+              elements)
         .operands = {input_value};
   }
 

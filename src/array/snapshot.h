@@ -25,7 +25,7 @@ struct Snapshot {
   /// Whether it is to run piece by piece. If not, it cannot run while anything is unread.
   bool streams = false;
 
-  std::string key;  ///< Of the graph as it lies, if that was looked up.
+  std::string key;                                        ///< Of the graph as it lies, if that was looked up.
   std::shared_ptr<const runtime::Executable> executable;  ///< If it was found. The program is then empty.
 };
 

@@ -69,7 +69,7 @@ Array with_new_node(const Array& x) {
 std::atomic<int> open_count = 0;
 
 Tape::Tape() {
-  constexpr size_t kFirstSteps = 64;
+  constexpr size_t kFirstSteps = 32;
   steps_.reserve(kFirstSteps);
   marks_.reserve(kFirstSteps);
   const std::lock_guard<std::mutex> lock(open_tapes().mutex);

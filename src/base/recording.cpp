@@ -232,7 +232,7 @@ class Recorder {
   }
 
   Memory& find_memory(const std::shared_ptr<const void>& memory) {
-    constexpr size_t kFew = 256;
+    constexpr size_t kFew = 32;  // A weak pointer keeps a small buffer's memory from being used again.
     if (state_.memories.size() > state_.most_memories) {
       std::erase_if(state_.memories, [](const auto& entry) { return entry.second.alive.expired(); });
       state_.most_memories = kFew + (2 * state_.memories.size());

@@ -11,7 +11,12 @@ class KeyWriter {
  public:
   template <class... Fields>
   void add(const Fields&... fields) {
-    (write(fields), ...);
+    const size_t most = (0 + ... + count(fields)) * kLongestField;
+    if (size_ + most > key_.size()) key_.resize((2 * (size_ + most)) + kFirstRoom);
+    // Through a local, since a store of a byte may change any member for all the compiler knows.
+    char* next = key_.data() + size_;
+    (write(next, fields), ...);
+    size_ = next - key_.data();
   }
 
   std::string take() {
@@ -20,19 +25,25 @@ class KeyWriter {
   }
 
  private:
+  /// The numbers that it takes.
   template <class Field>
-  void write(const Field& field) {
+  static size_t count(const Field& field) {
+    size_t total = 1;
     if constexpr (std::ranges::sized_range<Field>) {
-      write(std::ranges::size(field));
-      for (const auto& item : field) write(item);
+      for (const auto& item : field) total += count(item);
+    }
+    return total;
+  }
+
+  template <class Field>
+  static void write(char*& next, const Field& field) {
+    if constexpr (std::ranges::sized_range<Field>) {
+      write(next, std::ranges::size(field));
+      for (const auto& item : field) write(next, item);
     } else {
       auto bits = static_cast<uint64_t>(field) + 1;  // Makes -1, which is common, one byte.
-      if (size_ + kLongestField > key_.size()) key_.resize((2 * size_) + kFirstRoom);
-      char* const first = key_.data();
-      char* next = first + size_;
       for (; bits >= 0x80; bits >>= 7) *next++ = static_cast<char>(bits | 0x80);
       *next++ = static_cast<char>(bits);
-      size_ = next - first;
     }
   }
 

@@ -41,7 +41,8 @@ std::string advise_on_work(const Report& report, const Entry& entry) {
   if (entry.subject.activity == Activity::Call)
     return "It is a library's routine, which fuses with nothing: give it less data.";
   if (entry.bound.limit.empty()) return "Its length depends on its data, so its work is not counted.";
-  if (entry.predicted > 2 * entry.bound.seconds)
+  const bool convolves = entry.subject.name.find("conv2d") != std::string::npos;
+  if (entry.predicted > 2 * entry.bound.seconds && !convolves)
     return "It picks elements one by one. Indices in order, or slices in place of them, are quicker.";
   if (work.written > work.read / 2 && entry.bound.limit == "memory")
     return "It fills much memory, which is slow when it is new: reduce the result before it is stored, if "

@@ -93,6 +93,10 @@ class PipelineRun::Worker {
  public:
   explicit Worker(const PipelineRun& run)
       : run_(run), pipeline_(run.pipeline_), scratch_(Buffer::allocate(pipeline_.scratch_bytes)) {
+    size_t arguments = 0;
+    for (const Stage& stage : pipeline_.stages) arguments += stage.arguments.size();
+    arguments_.reserve(arguments);
+    bases_.reserve(arguments / 2);
     for (const Stage& stage : pipeline_.stages) {
       arguments_.insert(arguments_.end(), stage.arguments.begin(), stage.arguments.end());
       if (stage.kind == Stage::Kind::Call)

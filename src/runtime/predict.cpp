@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/settings.h"
 #include "runtime/device.h"
 #include "runtime/work.h"
 #include "throughput/limits.h"
@@ -14,11 +15,27 @@ namespace {
 throughput::Bound predict(const Plan& plan, const Step& step) {
   const auto* pipeline = std::get_if<Pipeline>(&step.work);
   const Device* device = pipeline != nullptr ? device_for(plan, *pipeline) : nullptr;
-  return throughput::predict(work_of(plan, step),
-                             throughput::limits_of(device != nullptr ? device->name : ""));
+  const throughput::Limits limits = throughput::limits_of(device != nullptr ? device->name : "");
+  return {throughput::predict(work_with_waiting(plan, step), limits).seconds,
+          throughput::predict(work_of(plan, step), limits).limit};
 }
 
 }  // namespace
+
+Work work_with_waiting(const Plan& plan, const Step& step) {
+  constexpr double kStartCycles = 8000;  // Its recording and look-up included.
+  constexpr double kF64PerCycle = 32;
+  constexpr double kCachedBytesPerCycle = 24;
+  Work work = work_of(plan, step);
+  const auto* pipeline = std::get_if<Pipeline>(&step.work);
+  if (pipeline == nullptr || device_for(plan, *pipeline) != nullptr) return work;
+  const auto threads = static_cast<double>(settings().num_threads);
+  const double busy = std::min(threads, static_cast<double>(pipeline->block_count()));
+  const double cycles = std::max(work.cycles + ((work.as_f64 + (work.as_f32 / 2)) / kF64PerCycle),
+                                 (work.read + work.written) / kCachedBytesPerCycle);
+  work.cycles += (kStartCycles * threads) + (cycles * (threads - busy) / busy);
+  return work;
+}
 
 double predict_seconds(const Plan& plan) {
   double seconds = 0;

@@ -11,6 +11,9 @@ namespace tempe::runtime {
 double predict_seconds(const Plan& plan);
 double predict_seconds(const Work& work);
 
+/// A step's work, with the cycles that the CPU's threads lose while it starts, and for want of blocks.
+Work work_with_waiting(const Plan& plan, const Step& step);
+
 /// A line for `explain`, with the longest step and what binds it.
 std::string describe_time(const Plan& plan);
 std::string describe_time(double seconds);

@@ -143,7 +143,9 @@ std::vector<Dense> run_plan(const Executable& executable, std::span<const Dense>
                             std::span<const Location> sites, std::span<const Dense> targets,
                             std::span<const int> lines, Spreader spread) {
   const Plan& plan = executable.plan;
-  std::vector<Dense> slots(inputs.begin(), inputs.end());
+  std::vector<Dense> slots;
+  slots.reserve(plan.slots.size());
+  slots.assign(inputs.begin(), inputs.end());
   slots.resize(plan.slots.size());
   Progress progress(std::ssize(plan.steps));
   std::vector<bool> is_done(plan.steps.size());

@@ -10,6 +10,9 @@
 namespace tempe::runtime {
 namespace {
 
+/// For each element of the images on either side, which are padded, packed and transformed.
+constexpr double kConvolutionCycles = 1.25;
+
 double bytes_of(const ArrayType& type) {
   return static_cast<double>(element_count(type.shape) * size_of(type.type));
 }
@@ -79,6 +82,7 @@ class Counter {
       if (const auto layer = catalog::Convolution::named(stage.call.operation)) {
         const double images = nest.points(Nest::Loops{1} << stage.call.loops.back()[0]);
         work_.add_multiply_adds(images * layer->multiplications(), stage.type);
+        work_.cycles += kConvolutionCycles * (nest.points(nest.moving(0)) + nest.points(nest.moving(last)));
       }
       if (stage.kind != Stage::Kind::Call)
         work_.add_multiply_adds(nest.points(nest.all()) / (stage.kind == Stage::Kind::Syrk ? 2 : 1),
@@ -109,6 +113,12 @@ class Counter {
       (writes ? touched_[address.id].written : touched_[address.id].read) += elements;
   }
 
+  /// Of picking from an array, against one that stays near the core.
+  double slowdown_of(const Address& address) const {
+    constexpr double kNear = 2 << 20;
+    return address.space == Address::Space::Slot && bytes_of(plan_.slots[address.id]) > kNear ? 1.4 : 1;
+  }
+
   /// A value is computed once for each point of the loops that it changes with.
   void count_kernel(const Stage& stage, const Nest& nest, const KernelBody& body) {
     using Kind = Instruction::Kind;
@@ -126,8 +136,10 @@ class Counter {
       if (instruction.kind == Kind::Load) {
         touch(stage.addresses[instruction.access], nest.points(loops), false);
         if (instruction.operands[0] >= 0) {
-          work_.cycles += (kGatherCycles * nest.points(changes_[instruction.operands[0]])) +
-                          (nest.points(loops) * static_cast<double>(size_of(type)) / kGatheredBytesPerCycle);
+          const double cycles =
+              (kGatherCycles * nest.points(changes_[instruction.operands[0]])) +
+              (nest.points(loops) * static_cast<double>(size_of(type)) / kGatheredBytesPerCycle);
+          work_.cycles += cycles * slowdown_of(stage.addresses[instruction.access]);
         }
       } else if (instruction.kind == Kind::Map) {
         work_.add_operations(part * info(instruction.op).cost * nest.points(loops | nest.repeats()), type);
@@ -188,7 +200,7 @@ Work work_of(std::string_view operation, std::span<const ArrayType> operands, co
   if (operands.empty() || operands[0].shape.empty()) return work;
   const auto& [type, shape] = operands[0];
   if (const auto layer = catalog::Convolution::named(operation); layer && !layer->packs) {
-    work.cycles = 0;
+    work.cycles = kConvolutionCycles * (work.read + work.written) / static_cast<double>(size_of(type));
     work.add_multiply_adds(static_cast<double>(shape[0]) * layer->multiplications(), type);
   }
   if (operation == "sort" || operation == "argsort")

@@ -118,7 +118,8 @@ std::optional<std::vector<Array>> backward_by_routine(std::vector<tape::Step>& s
     for (auto& [type, from, x] : step.operands) {
       // A rule may read an axis or a flag.
       const bool is_setting = x && x->rank() == 0 && !is_inexact(x->type()) && x->is_computed();
-      key.add(type.type, type.shape, from, x.has_value(), is_setting, is_setting ? x->item().as<int64_t>() : 0);
+      key.add(type.type, type.shape, from, x.has_value(), is_setting,
+              is_setting ? x->item().as<int64_t>() : 0);
       if (x && !is_setting) places.push_back(&*x);
     }
     for (Array& x : step.results) places.push_back(&x);
