@@ -1,7 +1,6 @@
 #include "array/plan_cache.h"
 
-#include "array/recent.h"
-#include "base/mutex.h"
+#include "base/recent.h"
 #include "base/spans.h"
 #include "compiler/compile.h"
 
@@ -10,19 +9,7 @@ namespace {
 
 constexpr size_t kMostPlans = 512;
 
-struct PlanCache {
-  ForkSafeMutex mutex;
-  Recent<std::shared_ptr<const runtime::Executable>> executables{kMostPlans};
-};
-
-}  // namespace
-
-std::shared_ptr<const runtime::Executable> find_executable(const Program& program) {
-  static PlanCache& cache = *new PlanCache;
-  std::string key = program.key();
-  std::unique_lock<std::mutex> lock(cache.mutex);
-  if (const auto* found = cache.executables.find(key)) return *found;
-  lock.unlock();
+std::shared_ptr<const runtime::Executable> make_executable(const Program& program) {
   const Span span(Activity::Compile, "planning");
   auto executable = std::make_shared<runtime::Executable>(compiler::load_plan(compiler::make_plan(program)));
   if (executable->plan.guarded) {
@@ -32,10 +19,14 @@ std::shared_ptr<const runtime::Executable> find_executable(const Program& progra
       value.primitive.loan = nullptr;  // Whoever runs it has its own.
     executable->as_written = [plain = std::move(plain)] { return find_executable(plain); };
   }
-
-  lock.lock();
-  cache.executables.add(std::move(key), executable);
   return executable;
+}
+
+}  // namespace
+
+std::shared_ptr<const runtime::Executable> find_executable(const Program& program) {
+  static auto& plans = *new SharedRecent<runtime::Executable>(kMostPlans);
+  return plans.find(program.key(), [&] { return make_executable(program); });
 }
 
 }  // namespace tempe

@@ -6,12 +6,11 @@
 #include <utility>
 
 #include "array/outline.h"
-#include "array/recent.h"
 #include "array/routine_node.h"
 #include "array/small_work.h"
 #include "array/snapshot.h"
 #include "array/tape.h"
-#include "base/mutex.h"
+#include "base/recent.h"
 #include "catalog/kernel_choice.h"
 #include "prim/box.h"
 
@@ -153,22 +152,6 @@ std::shared_ptr<const Routine> record_routine(std::span<const Array> operands, c
   return routine;
 }
 
-std::shared_ptr<const Routine> find_routine(std::string key, std::span<const Array> operands,
-                                            const ArrayFormula& formula) {
-  struct Known {
-    ForkSafeMutex mutex;
-    Recent<std::shared_ptr<const Routine>> routines{kMostRoutines};
-  };
-  static Known& known = *new Known;
-  std::unique_lock<std::mutex> lock(known.mutex);
-  if (const auto* found = known.routines.find(key)) return *found;
-  lock.unlock();
-  std::shared_ptr<const Routine> routine = record_routine(operands, formula);
-  lock.lock();
-  known.routines.add(std::move(key), routine);
-  return routine;
-}
-
 std::vector<Array> use_routine(std::shared_ptr<const Routine> shared, std::span<const Array> operands) {
   const auto use = std::make_shared<RoutineUse>(std::move(shared));
   const Routine& routine = *use->routine;
@@ -236,7 +219,8 @@ std::optional<std::vector<Array>> try_routine(KeyWriter key, std::span<const Arr
     return std::nullopt;
   key.add(now.optimise, operands.size());
   for (const Array& x : operands) key.add(x.type(), x.shape(), is_stored_by_columns(x));
-  std::shared_ptr<const Routine> routine = find_routine(key.take(), operands, formula);
+  static auto& routines = *new SharedRecent<Routine>(kMostRoutines);
+  auto routine = routines.find(key.take(), [&] { return record_routine(operands, formula); });
   if (!routine) return std::nullopt;
   return use_routine(std::move(routine), operands);
 }

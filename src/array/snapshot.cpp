@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "array/plan_cache.h"
-#include "array/recent.h"
 #include "array/routine.h"
 #include "array/routine_node.h"
 #include "array/stream/run.h"
+#include "base/recent.h"
 #include "base/settings.h"
 #include "base/spans.h"
 #include "prim/primitive_key.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/recent.h"
 #include "base/settings.h"
 #include "cluster/partition.h"
-#include "cluster/recent.h"
 #include "cluster/spread.h"
 #include "compiler/compile_loop.h"
 #include "loops/polyhedral.h"
@@ -69,8 +69,10 @@ struct BandJob {
       views[use.memory] = share.view(use.operand.offset + use.origin, {.type = use.operand.type});
     }
     // The analysis takes longer than a band, and its tiles follow the threads.
-    static auto& recent = *new Recent<runtime::LoopExecutable>;
-    const auto compile = [&] { return decode<Listing>(listing).compile(); };
+    static auto& recent = *new SharedRecent<runtime::LoopExecutable>(16);
+    const auto compile = [&] {
+      return std::make_shared<runtime::LoopExecutable>(decode<Listing>(listing).compile());
+    };
     return recent.find(listing + encode(settings().num_threads), compile)->run(inputs, views);
   }
 

@@ -6,9 +6,9 @@
 #include "array/plan_log.h"
 #include "array/resident.h"
 #include "base/parallel.h"
+#include "base/recent.h"
 #include "base/settings.h"
 #include "cluster/partition.h"
-#include "cluster/recent.h"
 #include "lang/daphne/portable_functions.h"
 #include "lang/objects.h"
 
@@ -77,10 +77,11 @@ Operand packed(const Array& array) {
 
 struct GradientsJob {
   std::vector<Parcel> run(cluster::Workplace& workplace) const {
-    static auto& recent = *new cluster::Recent<std::deque<Function>>;
+    static auto& recent = *new SharedRecent<std::deque<Function>>(16);
     const Dense code = functions.view(workplace);
     const std::string key(code.as<char>(), code.size());
-    const auto known = recent.find(key, [&] { return unpack_functions(key); });
+    const auto known =
+        recent.find(key, [&] { return std::make_shared<std::deque<Function>>(unpack_functions(key)); });
     const RunOptions options{.sparsity_threshold = sparsity_threshold};
     const Training training{&known->at(0),
                             &known->at(1),

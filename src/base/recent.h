@@ -1,10 +1,13 @@
 #pragma once
 
 #include <list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
+
+#include "base/mutex.h"
 
 namespace tempe {
 
@@ -40,6 +43,29 @@ class Recent {
   size_t most_;
   Entries entries_;  ///< The latest used first.
   std::unordered_map<std::string_view, typename Entries::iterator> by_key_;
+};
+
+/// The same for any number of threads, of things that take long to make. It must never be destroyed.
+template <class T>
+class SharedRecent {
+ public:
+  explicit SharedRecent(size_t most) : things_(most) {}
+
+  /// The thing with that key, or else the pointer that `make` gives, which may be null.
+  std::shared_ptr<const T> find(std::string key, const auto& make) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    if (const auto* found = things_.find(key)) return *found;
+    lock.unlock();
+    std::shared_ptr<const T> thing = make();
+    lock.lock();
+    const auto oldest = things_.add(std::move(key), thing);
+    lock.unlock();
+    return thing;
+  }
+
+ private:
+  ForkSafeMutex mutex_;
+  Recent<std::shared_ptr<const T>> things_;
 };
 
 }  // namespace tempe
