@@ -38,6 +38,7 @@ add_library(tempe_core SHARED)
 target_link_options(tempe_core PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
   LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--build-id
+  LINKER:-z,keep-text-section-prefix # Static constructors then lie together, and start-up touches fewer pages.
   LINKER:--wrap=_Znwm LINKER:--wrap=_ZdlPvm) # See src/base/small_blocks.cpp.
 target_link_libraries(tempe_core PUBLIC fmt::fmt)
 
