@@ -1,4 +1,4 @@
-# Programs that only tests and lint run. They bring other versions of LLVM, so `./dev` installs them apart.
+# Programs that only tests, lint and the manual need. They bring other versions of LLVM, so `./dev` installs them apart.
 name: tempe-checks
 channels:
   - conda-forge
@@ -10,3 +10,7 @@ dependencies:
   - firefox=157.0
   - gtk3=3.24.52  # Firefox needs it, and does not say so.
   - geckodriver=0.37.1
+  - zsh=5.9
+  - fish=4.6.0
+  - mkdocs=1.6.1
+  - mkdocs-material=9.7.6

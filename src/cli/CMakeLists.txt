@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(tempe ir.cpp load.cpp main.cpp model.cpp options.cpp profile.cpp scop.cpp set_up.cpp shell.cpp signals.cpp
-  store.cpp)
+add_executable(tempe commands.cpp completion.cpp ir.cpp load.cpp main.cpp mistakes.cpp model.cpp options.cpp profile.cpp
+  scop.cpp set_up.cpp shell.cpp signals.cpp store.cpp)
 target_compile_definitions(tempe PRIVATE TEMPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tempe PRIVATE tempe_core CLI11::CLI11)
 

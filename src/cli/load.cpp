@@ -13,6 +13,7 @@
 #include "lang/print_tree.h"
 #include "lang/rules.h"
 #include "lang/source_file.h"
+#include "mistakes.h"
 
 namespace tempe::cli {
 namespace {
@@ -24,6 +25,16 @@ void show(const Options& options, std::span<const lang::Expr> tree) {
   file.append(lang::to_dot(tree));
   file.close();
   file.commit();
+}
+
+lang::Program parse_script(const std::string& path, lang::daphne::ScriptArguments& arguments,
+                           const lang::daphne::ImportPaths& paths) {
+  try {
+    return lang::daphne::parse(lang::read_source(path), arguments, paths);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::File) refuse_other_file(path);
+    throw;
+  }
 }
 
 }  // namespace
@@ -48,7 +59,7 @@ lang::Program load_daphne(const Options& options, const lang::daphne::ImportPath
                 "DaphneDSL has `print(x);`");
   lang::daphne::ScriptArguments arguments;
   for (const std::string& argument : options.arguments) arguments.add(argument);
-  lang::Program program = lang::daphne::parse(lang::read_source(options.program), arguments, paths);
+  lang::Program program = parse_script(options.program, arguments, paths);
   for (const std::string& warning : arguments.warnings()) lang::console::write_error(warning);
   if (options.rules) lang::Rules(*options.rules).apply(program.main.body);
   if (options.prints_code || options.dot_file) show(options, lang::as_physl(program.main.body));

@@ -6,6 +6,7 @@
 #include "array/ir_text.h"
 #include "base/progress.h"
 #include "cluster/mpi.h"
+#include "completion.h"
 #include "ir.h"
 #include "lang/console.h"
 #include "lang/daphne/parser.h"
@@ -84,7 +85,10 @@ void run_program(const Options& options, const ScriptSettings& script, Clock::ti
 
 void run(const Options& options, Clock::time_point started) {
   if (options.command == Command::Model) return run_model(options);
+  if (options.command == Command::Completion)
+    return lang::console::write_output(completion_script(options.program));
   const ScriptSettings script = set_up(options);
+  if (is_about_store(options.command)) return run_store_command(options);
   if (options.command == Command::Devices) return show_devices(options);
   run_with_profile(options, [&] { run_program(options, script, started); });
 }
@@ -94,11 +98,7 @@ std::string run_command(int argc, const char* const* argv) {
   const auto started = Clock::now();
   try {
     if (cluster::serve_under_mpi()) return {};
-    if (argc > 1 && std::string_view(argv[1]) == "store") {
-      run_store_command(std::span(argv, argc).subspan(1));
-    } else if (const std::optional<Options> options = parse_options(argc, argv)) {
-      run(*options, started);
-    }
+    if (const std::optional<Options> options = parse_options(argc, argv)) run(*options, started);
     lang::console::flush_output();
   } catch (const Error& error) {
     return lang::format_error(error);

@@ -1,14 +1,19 @@
 #include "options.h"
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <filesystem>
 #include <span>
-#include <sstream>
 
+#include "base/error.h"
+#include "commands.h"
+#include "completion.h"
 #include "lang/console.h"
-#include "lang/diagnostic.h"
+#include "mistakes.h"
 
 namespace tempe::cli {
 namespace {
@@ -42,7 +47,7 @@ constexpr auto kIgnoredSettings = std::to_array<std::string_view>(
 /// CLI11 would split such a word at its commas, so it goes through with a space at its end.
 bool is_bracketed(std::string_view word) { return word.starts_with('[') && word.ends_with(']'); }
 
-/// Without the ignored flags, and last word first, as CLI11 takes them. DAPHNE's flags may have one dash.
+/// Without the ignored flags. DAPHNE's flags may have one dash, and `help X` stands for `X --help`.
 std::vector<std::string> words_of(std::span<const char* const> given) {
   std::vector<std::string> words;
   for (size_t i = 0; i < given.size(); ++i) {
@@ -58,103 +63,104 @@ std::vector<std::string> words_of(std::span<const char* const> given) {
       words.push_back(std::move(word));
     }
   }
-  std::ranges::reverse(words);
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   return words;
 }
 
-void add_daphne_flags(CLI::App& command, Options& options) {
-  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
-    return command.add_option(name, value, help)->type_name(type);
-  };
-  add("--config", options.configuration, "FILE", "A configuration in DAPHNE's JSON");
-  add("--kernel-ext", options.extensions, "FILE[:PRIORITY]", "Load an extension")->allow_extra_args(false);
-  add("--scheduler,--partitioning", options.scheduler, "NAME", "How blocks are dealt to threads");
-  add("--queue_layout", options.queues, "NAME", "CENTRALIZED, PERGROUP or PERCPU");
-  add("--victim_selection", options.victims, "NAME", "SEQ, SEQPRI, RANDOM or RANDOMPRI");
-  add("--grain-size", options.grain, "N", "The fewest blocks that a thread takes at once");
-  command.add_flag("--pin-workers", options.pin, "Keep each thread on one CPU");
-  add("--device", options.device, "NAME", "cpu, cuda, opencl, auto, or the device of an extension");
-  command.add_flag("--cuda", options.cuda, "Use the cuda device if there is one");
-  command.add_flag("--fpgaopencl", options.opencl, "Use the opencl device if there is one");
-  command.add_flag("--select-matrix-repr,--select-matrix-representations", options.select_formats,
-                   "Print sparse matrices as CSRMatrix, and read sparse CSV files as edge lists");
-  command.add_flag("--statistics", options.reports_plans, "Print the plans that ran to standard error");
-  command
-      .add_option_function<std::string>(
-          "--explain", [&](const std::string&) { options.reports_plans = true; }, "The same")
-      ->type_name("LIST")
-      ->take_last();
-}
+/// Puts one word that a flag was given where it belongs.
+struct Setter {
+  Options& options;
+  const Flag& flag;
+  const std::string& word;
 
-void add_flags(CLI::App& command, Options& options, std::vector<std::string>& listed) {
-  if (command.get_name() != "shell") {
-    command.add_option("PROGRAM", options.program,
-                       "DaphneDSL, PhySL in a .physl file, or IR in a .mlir file");
-    command.add_flag("--print", options.prints_result, "Print the last value of a PhySL program");
-    command.add_option("--transform", options.rules, "Rewrite the program by these rules")->type_name("FILE");
-    command.add_flag("--print-code", options.prints_code, "First print the program's tree, as PhySL");
-    command.add_option("--dump-dot", options.dot_file, "Write that tree for Graphviz")->type_name("FILE");
+  void operator()(bool Options::* field) const { options.*field = true; }
+  void operator()(std::string Options::* field) const { options.*field = word; }
+  void operator()(std::optional<std::string> Options::* field) const { options.*field = word; }
+  void operator()(ReportFile /*target*/) const { options.reports[std::string(flag.names.substr(2))] = word; }
+  void operator()(ListedArguments /*target*/) const { options.arguments.push_back(word); }
+
+  void operator()(std::vector<std::string> Options::* field) const {
+    const std::string trimmed = word.substr(0, word.size() - 1);
+    (options.*field).push_back(word.ends_with(' ') && is_bracketed(trimmed) ? trimmed : word);
   }
-  command.add_option("ARGUMENTS", options.arguments, "name=value for a script's $name, or PhySL's sys_argv")
-      ->type_name("");
-  command.add_option("--args", listed, "The same, as a=1,b=2")->delimiter(',')->allow_extra_args(false);
-  command.add_option("--num-threads", options.num_threads, "Threads to use (default: every core)")
-      ->type_name("N");
-  command.add_option("--memory", options.memory, "Most memory for data, such as 2G")->type_name("SIZE");
-  command.add_flag("--timing", options.timing, "Print the time of each phase to standard error, as JSON");
-  command
-      .add_option("--schedule", options.schedule, "Order the affine loop nests as this OpenScop file says")
-      ->type_name("FILE");
-  add_daphne_flags(command, options);
+
+  void operator()(std::optional<int> Options::* field) const {
+    int number = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+    if (error != std::errc() || end != word.data() + word.size())
+      fail(ErrorKind::Value, "{} takes a count, not `{}`", flag.names, word);
+    options.*field = number;
+  }
+};
+
+CLI::Option* declare(CLI::App& app, const Flag& flag, Options& options) {
+  const std::string names(flag.names);
+  if (!flag.is_positional() && flag.value.empty())
+    return app.add_flag(names, options.*std::get<bool Options::*>(flag.target));
+  CLI::Option* option = app.add_option(names, CLI::callback_t([&](const CLI::results_t& words) {
+                                         for (const std::string& word : words)
+                                           std::visit(Setter{options, flag, word}, flag.target);
+                                         return true;
+                                       }));
+  option->type_name(std::string(flag.value));
+  if (flag.takes_many() || std::holds_alternative<bool Options::*>(flag.target)) option->take_all();
+  if (flag.takes_many() && flag.is_positional()) option->expected(1, -1)->allow_extra_args();
+  if (std::holds_alternative<ListedArguments>(flag.target)) option->delimiter(',');
+  return option;
 }
 
-void add_report(CLI::App& command, Options& options, const std::string& format, const char* help) {
-  command
-      .add_option_function<std::string>(
-          "--" + format, [&options, format](const std::string& file) { options.reports[format] = file; },
-          help)
-      ->type_name("FILE");
+std::string help_of(const CommandRow& row) {
+  constexpr size_t kWidth = 110;
+  constexpr size_t kNamesWidth = 40;
+  Options unused;
+  CLI::App app(std::string(row.help), row.typed());
+  app.get_formatter()->column_width(row.command ? kNamesWidth : kNamesWidth / 2);
+  app.get_formatter()->right_column_width(kWidth - kNamesWidth);
+  app.get_formatter()->footer_paragraph_width(kWidth);
+  app.set_help_flag("-h,--help", "Show this help")->group("Flags");
+  if (row.words.empty()) app.add_flag("--version", "Show the version")->group("Flags");
+  std::string usage = fmt::format("Usage: {} {}", row.typed(), row.command ? "[FLAGS]" : "COMMAND ...");
+  for (const FlagGroup& group : row.groups) {
+    for (const Flag& flag : group.flags) {
+      std::string help(flag.help);
+      if (flag.choices != nullptr) help += fmt::format(": {}", fmt::join(flag.choices(), ", "));
+      declare(app, flag, unused)->description(help)->group(std::string(group.title));
+      if (!flag.is_positional()) continue;
+      usage += flag.takes_many() ? fmt::format(" [{}...]", flag.names) : fmt::format(" {}", flag.names);
+    }
+  }
+  for (const CommandRow* inner : row.subcommands())
+    app.add_subcommand(inner->name(), std::string(inner->help))->group("Commands");
+  app.get_formatter()->label("POSITIONALS", "Arguments");
+  return app.usage(usage)->footer(std::string(row.footer))->help();
 }
 
-void add_profile_flags(CLI::App& command, Options& options) {
-  add_report(command, options, "html", "Write a page with a timeline, a roofline plot and the flow of data");
-  add_report(command, options, "trace", "Write the timeline for Perfetto");
-  add_report(command, options, "json", "Write the figures as JSON");
-  add_report(command, options, "model", "Write the program's throughput model, with measured rates");
-}
-
-void add_model_flags(CLI::App& command, Options& options) {
-  command.add_option("MODEL", options.program, "A throughput model in YAML")->required();
-  command.add_flag("--json", options.json, "Print the answer as JSON");
-  add_report(command, options, "svg", "Write a picture of the flow");
-  add_report(command, options, "dot", "Write it for Graphviz");
-  command.add_option("--what-if", options.what_ifs, "How many algorithms to try at twice their speed")
-      ->type_name("N|all");
-}
-
-void add_devices_flags(CLI::App& command, Options& options) {
-  command.add_flag("--json", options.json, "Print them as JSON");
-  command.add_flag("--measure", options.measure, "Measure them again");
-  command.add_option("--num-threads", options.num_threads, "Threads to use (default: every core)")
-      ->type_name("N");
-}
-
-/// Raises an error for the first word that `command` did not understand.
-void refuse_extras(const CLI::App& command) {
-  if (command.remaining_size() == 0) return;
-  const std::string word = command.remaining().front();
-  const bool is_flag = word.starts_with('-');
-  std::vector<std::string> known;
-  for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
-  for (const CLI::App* inner : command.get_subcommands({})) known.push_back(inner->get_name());
-  const std::string help = lang::did_you_mean(word.substr(0, word.find('=')), known);
-  const bool is_inner = command.get_parent() != nullptr;
-  const std::string usage = is_flag || is_inner ? fmt::format("`tempe {} --help` lists the flags",
-                                                              is_inner ? command.get_name() : "run")
-                                                : "`tempe run PROGRAM` runs a script";
-  throw Error(ErrorKind::Name,
-              fmt::format("unknown {} `{}`", is_flag ? "flag" : (is_inner ? "argument" : "command"), word),
-              help.empty() ? usage : help);
+Options parse_flags(const CommandRow& row, Command command, const std::vector<std::string>& words) {
+  if (const Flag* last = words.empty() ? nullptr : row.find_flag(words.back()); last && !last->value.empty())
+    throw Error(ErrorKind::Value, fmt::format("{} needs its {}", words.back(), last->value), see_help(row));
+  Options options{.command = command};
+  CLI::App app;
+  app.allow_extras()->set_help_flag();
+  std::vector<const Flag*> needed;
+  for (const Flag* flag : row.flags()) {
+    declare(app, *flag, options);
+    if (flag->is_positional() && !flag->takes_many()) needed.push_back(flag);
+  }
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    throw Error(ErrorKind::Value, error.what(), see_help(row));
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") refuse_word(row, word);
+  }
+  for (const Flag* flag : needed) {
+    if (app.count(std::string(flag->names)) == 0) refuse_missing(row, *flag, words);
+  }
+  return options;
 }
 
 void refuse_reports_over_program(const Options& options) {
@@ -167,68 +173,30 @@ void refuse_reports_over_program(const Options& options) {
 }  // namespace
 
 std::optional<Options> parse_options(int argc, const char* const* argv) {
-  Options options;
-  std::vector<std::string> listed;
-  CLI::App app("Runs data analyses as fused, tiled vector code on every core.", "tempe");
-  app.set_version_flag("--version", "tempe " TEMPE_VERSION);
-  app.allow_extras()->require_subcommand(0, 1);
-  CLI::App* run = app.add_subcommand("run", "Run a program");
-  CLI::App* explain =
-      app.add_subcommand("explain", "Run it without prints and writes, and show its pipelines");
-  CLI::App* profile = app.add_subcommand("profile", "Run it, and set its time against this machine's limits");
-  CLI::App* scop =
-      app.add_subcommand("scop", "Run it as explain does, and write its affine loop nests as OpenScop");
-  app.add_subcommand("store", "Describe, check or export a model on disk");  // See store.h.
-  CLI::App* shell = app.add_subcommand("shell", "Type DaphneDSL at a prompt; `tempe` alone does the same");
-  CLI::App* model = app.add_subcommand("model", "Find the best throughput that a model allows");
-  CLI::App* devices = app.add_subcommand("devices", "Show this machine's devices and their limits");
-  // Declaring the flags takes a noticeable part of the start-up time, so only the chosen command gets them.
-  for (CLI::App* command : {run, explain, scop, shell}) {
-    command->preparse_callback([&, command](size_t) { add_flags(*command, options, listed); });
-  }
-  profile->preparse_callback([&](size_t) {
-    add_flags(*profile, options, listed);
-    add_profile_flags(*profile, options);
-  });
-  model->preparse_callback([&](size_t) { add_model_flags(*model, options); });
-  devices->preparse_callback([&](size_t) { add_devices_flags(*devices, options); });
-  add_report(*explain, options, "model", "Write the program's throughput model, with predicted rates");
-  CLI::Option* after =
-      explain->add_option("--after", options.after, "Show the IR after a pass, or as it is `input`")
-          ->type_name("PASS");
-  explain
-      ->add_option("--save-inputs", options.input_folder,
-                   "Save its large inputs, so that it runs as it stands")
-      ->type_name("FOLDER")
-      ->needs(after);
-
-  try {
-    app.parse(words_of(std::span(argv, argc).subspan(1)));
-  } catch (const CLI::Success& request) {
-    std::ostringstream text;
-    app.exit(request, text);
-    lang::console::write_output(text.str());
+  const std::span given = std::span(argv, argc).subspan(1);
+  if (!given.empty() && std::string_view(given.front()) == "complete") {
+    lang::console::write_output(complete({given.begin() + 1, given.end()}));
     return std::nullopt;
-  } catch (const CLI::ParseError& error) {
-    throw Error(ErrorKind::Value, error.what());
   }
-  for (const CLI::App* command : {&app, run, explain, profile, scop, shell, model, devices})
-    refuse_extras(*command);
-  if (run->parsed()) options.command = Command::Run;
-  if (explain->parsed()) options.command = Command::Explain;
-  if (scop->parsed()) options.command = Command::Scop;
-  if (profile->parsed()) options.command = Command::Profile;
-  if (model->parsed()) options.command = Command::Model;
-  if (devices->parsed()) options.command = Command::Devices;
-  if (options.command != Command::Shell && options.command != Command::Devices && options.program.empty()) {
-    throw Error(ErrorKind::Value, "no program was given",
-                "`tempe run PROGRAM` runs one, and `tempe --help` says more");
+  std::vector<std::string> words = words_of(given);
+  if (words.empty()) return Options();
+  const CommandRow& row = take_command(words);
+  const std::span flags(words.begin(), std::ranges::find(words, "--"));
+  if (std::ranges::count(flags, "--help") + std::ranges::count(flags, "-h") > 0) {
+    lang::console::write_output(help_of(row));
+    return std::nullopt;
   }
+  if (row.words.empty() && words.front() == "--version") {
+    lang::console::write_output("tempe " TEMPE_VERSION "\n");
+    return std::nullopt;
+  }
+  if (!row.command && words.empty()) throw Error(ErrorKind::Value, "no command was given", see_help(row));
+  if (!row.command) refuse_word(row, words.front());
+
+  Options options = parse_flags(row, *row.command, words);
+  if (!options.input_folder.empty() && !options.after)
+    fail(ErrorKind::Value, "--save-inputs requires --after");
   refuse_reports_over_program(options);
-  for (std::string& word : options.arguments) {
-    if (word.ends_with(' ') && is_bracketed(word.substr(0, word.size() - 1))) word.pop_back();
-  }
-  options.arguments.insert(options.arguments.end(), listed.begin(), listed.end());
   return options;
 }
 

@@ -8,7 +8,19 @@
 
 namespace tempe::cli {
 
-enum class Command : uint8_t { Shell, Run, Explain, Profile, Scop, Model, Devices };
+enum class Command : uint8_t {
+  Shell,
+  Run,
+  Explain,
+  Profile,
+  Scop,
+  Model,
+  Devices,
+  StoreInfo,
+  StoreCheck,
+  StoreExport,
+  Completion
+};
 
 struct Options {
   Command command = Command::Shell;
@@ -27,7 +39,7 @@ struct Options {
   std::optional<std::string> scheduler;
   std::optional<std::string> queues;
   std::optional<std::string> victims;
-  std::optional<int64_t> grain;
+  std::optional<int> grain;
   bool pin = false;
 
   std::optional<std::string> device;
@@ -43,12 +55,13 @@ struct Options {
 
   std::optional<int> num_threads;
   std::optional<std::string> memory;
-  std::string program;
+  std::string program;  ///< Or whatever else the command works on: a model, a store or a shell.
+  std::string output;
   std::vector<std::string> arguments;  ///< Each is `name=value`, or an expression of PhySL.
 };
 
-/// None if the command line only asked for help or the version, which is then printed. Raises an error for a
-/// mistake.
+/// None if the command line only asked for help, the version or completions, which is then printed. Raises an
+/// error for a mistake.
 std::optional<Options> parse_options(int argc, const char* const* argv);
 
 }  // namespace tempe::cli

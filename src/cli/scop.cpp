@@ -15,7 +15,9 @@ void run_with_scop(const Options& options, const lang::RunOptions& run_options,
   run(quiet);
   if (options.command != Command::Scop) return run(run_options);
   if (!options.schedule) lang::console::write_output(exchange.sections);
-  lang::console::write_error(exchange.remarks());
+  const std::string remarks = exchange.remarks();
+  const bool found_none = exchange.sections.empty() && remarks.empty();
+  lang::console::write_error(found_none ? "note: no loop of the program was compiled\n" : remarks);
 }
 
 }  // namespace tempe::cli

@@ -1,10 +1,12 @@
 #pragma once
 
-#include <span>
+#include "options.h"
 
 namespace tempe::cli {
 
-/// `tempe store info PATH`, `check PATH` or `export PATH OUT`. The words start with "store".
-void run_store_command(std::span<const char* const> words);
+bool is_about_store(Command command);
+
+/// `tempe store info`, `check` or `export`.
+void run_store_command(const Options& options);
 
 }  // namespace tempe::cli

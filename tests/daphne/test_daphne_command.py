@@ -12,6 +12,7 @@ import pytest
 def test_version_and_help(tempe):
     assert re.fullmatch(r"tempe \d+\.\d+\.\d+\n", tempe("--version").stdout)
     assert "--num-threads" in tempe("run", "--help").stdout
+    assert tempe("help", "run").stdout == tempe("run", "a.daphne", "-h").stdout
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,18 @@ def test_version_and_help(tempe):
         (["run"], "no program was given"),
         (["rnu", "a.daphne"], "did you mean `run`?"),
         (["run", "--num-thread", "2", "a.daphne"], "did you mean `--num-threads`?"),
-        (["run", "--num-threads", "many", "a.daphne"], "many"),
+        (["a.daphne"], "`tempe run a.daphne` runs a program"),
+        (["store", "infos"], "did you mean `info`?"),
+        (["store", "export", "a.store"], "no output was given"),
+        (["completion", "csh"], "the choices are bash, fish, zsh"),
+        (["--memory", "2G", "run", "a.daphne"], "flags go after the command"),
+        (["run", "--threads", "2", "a.daphne"], "did you mean `--num-threads`?"),
+        (["run", "--html", "a.html", "a.daphne"], "it is a flag of `tempe profile`"),
+        (["run", "a.daphne", "--data", "a.csv"], "is written data=VALUE"),
+        (["run", "--explain", "a.daphne"], "`--explain` took `a.daphne` as its LIST"),
+        (["run", "a.daphne", "--memory"], "--memory needs its SIZE"),
+        (["run", __file__], "is Python, and not a program in DaphneDSL"),
+        (["run", "--num-threads", "many", "a.daphne"], "--num-threads takes a count, not `many`"),
         (["run", "--num-threads", "0", "a.daphne"], "threads"),
         (["run", "--memory", "lots", "a.daphne"], "lots"),
         (["run", "absent.daphne"], "cannot read absent.daphne: No such file"),

@@ -26,8 +26,7 @@ constexpr llvm::StringLiteral kValues = "values";
 
 /// How many passes have run after the named one.
 size_t passes_done(std::string_view name) {
-  std::vector<std::string> names = {"input"};
-  for (const PassRow& pass : all_passes()) names.push_back(pass.name.str());
+  const std::vector<std::string> names = pass_names();
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return found - names.begin();
   throw Error(ErrorKind::Name, fmt::format("unknown pass `{}`", name),
@@ -172,6 +171,12 @@ runtime::Executable finish(ir::ProgramOp root, size_t first, const Session& sess
 }
 
 }  // namespace
+
+std::vector<std::string> pass_names() {
+  std::vector<std::string> names = {"input"};
+  for (const PassRow& pass : all_passes()) names.push_back(pass.name.str());
+  return names;
+}
 
 void check_pass_name(std::string_view name) { passes_done(name); }
 

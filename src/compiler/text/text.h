@@ -17,7 +17,10 @@ namespace tempe::compiler {
 /// What the text says of an input's value: nothing, its elements, or the file that holds them.
 using PrintedInput = std::variant<std::monostate, Dense, std::string>;
 
-/// Raises an error unless it is "input" or the name of a pass.
+/// "input", and then the passes in their order.
+std::vector<std::string> pass_names();
+
+/// Raises an error unless it is one of those.
 void check_pass_name(std::string_view name);
 
 /// The IR after a pass.

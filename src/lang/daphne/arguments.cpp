@@ -52,7 +52,9 @@ void ScriptArguments::add(std::string_view assignment) {
   const size_t equals = assignment.find('=');
   const std::string name(assignment.substr(0, equals));
   if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, is_letter_or_digit)) {
-    fail(ErrorKind::Syntax, "the script argument `{}` is not of the form name=value", assignment);
+    throw Error(ErrorKind::Syntax,
+                fmt::format("the script argument `{}` is not of the form name=value", assignment),
+                "a script's $data is given as in data=table.csv, with no spaces");
   }
   const std::string_view text = assignment.substr(equals + 1);
   std::optional<Value> value = literal(text);
