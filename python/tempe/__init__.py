@@ -5,7 +5,7 @@ from math import e, inf, nan, pi
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from tempe import _array, _mpi, _numpy_names, fft, linalg, nn, ocean, random, sparse, store
+from tempe import _array, _hints, _mpi, fft, linalg, nn, ocean, random, sparse, store
 from tempe._array import Array
 from tempe._creation import (
     arange,
@@ -336,6 +336,8 @@ if TYPE_CHECKING:
     from tempe import algorithms, throughput
     from tempe._jit.function import jit
     from tempe._profile import DeviceInfo, Profile, ProfileRow, devices, profile
+
+    __version__: str
 else:
 
     def __getattr__(name):
@@ -345,7 +347,9 @@ else:
             return importlib.import_module("tempe._jit.function").jit
         if name in ("DeviceInfo", "Profile", "ProfileRow", "devices", "profile"):
             return getattr(importlib.import_module("tempe._profile"), name)
-        return _numpy_names.refuse(name)
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("tempe")
+        return _hints.refuse_in_package(name)
 
 
 __all__ = [

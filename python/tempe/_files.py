@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 
 def _check_exists(path: str | os.PathLike[str]) -> None:
     # Raises FileNotFoundError and its like. Importing pathlib would slow every start.
-    os.stat(path)  # noqa: PTH116
+    try:
+        os.stat(path)  # noqa: PTH116
+    except FileNotFoundError as error:
+        if os.fsdecode(path).startswith("~"):
+            error.add_note("Only a shell expands `~`: use os.path.expanduser")
+        raise
 
 
 def _has_suffix(path: _Path, *suffixes: str) -> bool:
@@ -29,6 +34,8 @@ def _has_suffix(path: _Path, *suffixes: str) -> bool:
 
 
 def _patterns(path: _Path | Sequence[_Path]) -> list[_Path]:
+    if hasattr(path, "read"):
+        raise TypeError("a file is read by its path, and not from a file object")
     patterns = [path] if isinstance(path, str | bytes | os.PathLike) else list(path)
     for pattern in patterns:
         if not set(os.fsdecode(pattern)) & set("*?["):
@@ -137,6 +144,8 @@ def write(
     of several that are computed in one pass, and a level to `compress` at, from 0 to 9. A libsvm file
     (`.svm`) takes a matrix and its labels, `(X, y)`.
     """
+    if isinstance(x, str | os.PathLike):
+        raise TypeError("the data comes first, and then the path: write(x, path)")
     to_table = not os.path.isdir(path) and _core.Frame.is_table_file(path)  # noqa: PTH112
     is_table = to_table and (isinstance(x, dict | Series) or _core.is_libsvm(path))
     if not is_table and not (hasattr(x, "__arrow_c_stream__") and hasattr(x, "columns")):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, overload
 
 import numpy as np
 
-from tempe import _columns, _core, _series
+from tempe import _columns, _core, _hints, _series
 from tempe._expression import Expression, col, row_count
 from tempe._pickling import letting_dask_work
 
@@ -199,6 +199,11 @@ class Frame:
 
     def filter(self, *conditions: Any) -> Frame:
         """The rows where all conditions are true. Each is a formula, or an array of booleans."""
+        for test in conditions:
+            if isinstance(test, str) and test not in self.columns and set(test) & set("<=>"):
+                raise ValueError(
+                    f"{test!r} is text: write a formula such as tempe.col('x') > 0, or tempe.sql"
+                )
         scope = _Scope(self._frame)
         tests = [scope.formula(col(test) if isinstance(test, str) else test) for test in conditions]
         return scope.restored(scope.frame.filter(_core.Expression.call("and", tests))) if tests else self
@@ -383,6 +388,11 @@ class Frame:
 
         return _frame_printing.to_html(self._frame)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            _hints.refuse_in_frame(name, () if name.startswith("_") else self.columns)
+
 
 def _from_parts(columns: list[tuple[str, str, Any, Any, Any]]) -> Frame:
     return Frame(_core.Frame.concat_columns([_core.Frame.of_parts(*parts) for parts in columns]))
@@ -396,6 +406,11 @@ class Groups:
     def __init__(self, scope: _Scope, keys: _Named) -> None:
         self._scope = scope
         self._keys = keys
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            _hints.refuse_in_groups(name)
 
     def agg(self, *aggregates: Any, **named: Any) -> Frame:
         """A row for each group, sorted by the keys.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,9 +32,3 @@ def namesakes(function: Any) -> tuple[Callable[..., Any], ...]:
 def is_plain(kind: type) -> bool:
     """Whether such values mean the same to Tempe as to NumPy. A masked array or a pandas Series does not."""
     return issubclass(kind, _core.Variable) or kind in _PLAIN or not hasattr(kind, "__array_ufunc__")
-
-
-def refuse(name: str) -> NoReturn:
-    """Raises the error for a name that the package lacks."""
-    hint = f": use numpy.{name}, since NumPy works with Tempe arrays" if name in np.__all__ else ""
-    raise AttributeError(f"module 'tempe' has no attribute {name!r}{hint}")

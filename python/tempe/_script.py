@@ -120,8 +120,8 @@ def load(path: str | os.PathLike[str], /, **arguments: object) -> Module:
     numbers come back as lazy arrays of two axes and of none, a matrix of strings as a NumPy array of objects,
     and several results as a tuple.
     """
-    if os.fspath(path).lower().endswith((".npy", ".npz")):
-        raise ValueError("`load` runs a DaphneDSL script; `read` reads an array")
+    if os.fspath(path).lower().endswith((".npy", ".npz", ".csv", ".parquet", ".nc", ".safetensors")):
+        raise ValueError("`load` runs a DaphneDSL script; `read` reads an array or a table")
     os.stat(path)  # noqa: PTH116  Raises FileNotFoundError and its like.
     return _module(os.fspath(path), _core.Script.load(path, arguments))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tempe import _columns, _core, _frame
+from tempe import _columns, _core, _frame, _hints
 from tempe._array import Array
 from tempe._expression import Expression
 
@@ -173,7 +173,7 @@ class Series(Expression):
 
         def __getattr__(self, name):
             if name.startswith("_") or not hasattr(Array, name):
-                raise AttributeError(f"a Series has no attribute {name!r}")
+                _hints.refuse_in_series(name)
             return getattr(self.to_array() if self._holds_numbers() else self.to_numpy(), name)
 
     def __repr__(self) -> str:

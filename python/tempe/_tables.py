@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from tempe import _columns, _core, _series
+from tempe import _columns, _core, _hints, _series
 from tempe._frame import Frame, column_frame
 
 if TYPE_CHECKING:
@@ -78,13 +78,19 @@ def sql(query: str, /, *parameters: Any, database: _Path | None = None, **inputs
     `$name`. Further arguments are the parameters `?` or `$1`, `$2`, ... `database` is a DuckDB file whose
     tables the query may read.
     """
+    if any(isinstance(value, Frame) for value in parameters):
+        raise TypeError("a table needs the name that the query has for it: write sql(query, name=frame)")
     values = {str(i): value for i, value in enumerate(parameters, 1)}
     values |= {name: value for name, value in inputs.items() if _columns.is_single(value)}
     tables = {name: _converted(value) for name, value in inputs.items() if name not in values}
     if database is not None:
         os.stat(database)  # noqa: PTH116
     formulas = {name: _columns.literal(value) for name, value in values.items()}
-    return Frame(_core.Frame.sql(query, tables, formulas, "" if database is None else database))
+    try:
+        return Frame(_core.Frame.sql(query, tables, formulas, "" if database is None else database))
+    except ValueError as error:
+        _hints.explain_query_error(error, values)
+        raise
 
 
 def read_table(
