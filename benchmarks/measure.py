@@ -21,6 +21,7 @@ from common import PEERS, Data, Kind, Workload, as_arrays
 
 HERE = Path(__file__).parent
 TIMEOUT_SECONDS = 300
+BUSY = "MACHINE WAS BUSY"
 
 
 @dataclass
@@ -107,7 +108,7 @@ def measure(name: str, workload: Workload, implementation: str, kind: Kind, data
     else:
         python = [str(machine.ROOT / "dev"), "exec", "python"]
     if machine.busy_cores() > 0.4 and machine.busy_cores(1) > 0.4:
-        row.notes.append("MACHINE WAS BUSY")
+        row.notes.append(BUSY)
     with tempfile.TemporaryDirectory(dir=temporary) as path:
         scratch = Path(path)
         command = [*python, str(HERE / "worker.py"), name, implementation, str(data.folder), path]

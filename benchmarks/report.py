@@ -43,21 +43,30 @@ def print_row(row: Row, floor: float | None) -> None:
     print_cells(row.name, row.kind, *cells)
 
 
+def timed(rows: list[Row], name: str) -> Row | None:
+    return next((row for row in rows if row.name == name and not row.problem), None)
+
+
+def best(rows: list[Row], kind: str) -> Row | None:
+    """The fastest of that class which has a time."""
+    rivals = (row for row in rows if row.kind == kind and not row.problem)
+    return min(rivals, key=lambda row: row.seconds, default=None)
+
+
 def verdict(rows: list[Row], needs: dict[Kind, float | None]) -> tuple[bool, str]:
     """Whether Tempe is as many times faster as needed than the best peer of each class, and a summary."""
-    timed = [row for row in rows if not row.problem]
-    tempe = next((row for row in timed if row.name == "tempe"), None)
+    tempe = timed(rows, "tempe")
     parts, short = [], []
     for kind, need in needs.items():
         label = "array peer" if kind == "array" else kind
-        peer = min((row for row in timed if row.kind == kind), key=lambda row: row.seconds, default=None)
+        peer = best(rows, kind)
         if peer and tempe:
             parts.append(f"tempe is {peer.seconds / tempe.seconds:.2f} x the best {label} ({peer.name})")
         elif peer:
             parts.append(f"the best {label} ({peer.name}) takes {peer.seconds:.3f} s")
         if need is not None and not (peer and tempe and peer.seconds / tempe.seconds >= need):
             short.append(f"short of {need:g} x the best {label}")
-    for row in timed:
+    for row in (row for row in rows if not row.problem):
         if row.kind == "dsl" and tempe:
             parts.append(f"DaphneDSL takes {row.seconds / tempe.seconds:.2f} x Python's time")
         elif row.kind not in PEERS:

@@ -22,8 +22,25 @@ MODELS = "linear ridge lasso logistic multinomial poisson svm kmeans pca gaussia
 LEARN = [f"learn-{model}" for model in MODELS.split()]
 TRAIN = ["train-mlp", "train-wide", "train-resnet20"]
 NAMES = [*COMPUTE, *LEARN, *SPARSE, *OCEAN, *LOOPS, *CSV, "p1", "resnet20", "p2", *TRAIN, "startup", *COMMAND]
+# Those with both classes of peer whose ratios the README's chart shows, under these labels.
+HEADLINE = {
+    "lm": "Linear regression",
+    "kmeans": "k-means",
+    "logreg": "Logistic regression",
+    "blackscholes": "Black-Scholes",
+    "softmax": "Softmax",
+    "components": "Connected components",
+    "sddmm": "Sparse low-rank loss",
+    "p1": "CSV through SQL to a model",
+    "ohc_memory": "Ocean heat content, in memory",
+    "ohc_file": "Ocean heat content, from NetCDF",
+    "jacobi2d": "2-D stencil loop",
+    "heat3d": "3-D stencil loop",
+    "resnet20": "ResNet-20",
+}
 GROUPS = {
     "all": NAMES,
+    "headline": list(HEADLINE),
     "compute": COMPUTE,
     "learn": LEARN,
     "sparse": SPARSE,
