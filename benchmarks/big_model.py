@@ -274,22 +274,33 @@ def main() -> None:
         x = scipy.sparse.load_npz(folder / "x.npz")
         print(json.dumps(ENGINES[engine](folder, x, int(sys.argv[3]), job)))
         return
+    kinds = ["uniform", "zipf", "clustered"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--dimensions", type=int, default=40_000_000, help="of float64 (the paper: 1000000000)"
+        "--dimensions", type=int, default=40_000_000, help="of the model, in float64 (default: %(default)s)"
     )
-    parser.add_argument("--examples", type=int, default=200_000)
-    parser.add_argument("--entries", type=int, default=20, help="of each example")
+    parser.add_argument("--examples", type=int, default=200_000, help="how many (default: %(default)s)")
+    parser.add_argument("--entries", type=int, default=20, help="of each example (default: %(default)s)")
     parser.add_argument(
-        "--budgets", type=float, nargs="+", default=[1, 10, 100], help="in percent of the model"
+        "--budgets",
+        type=float,
+        nargs="+",
+        default=[1, 10, 100],
+        help="in percent of the model (default: %(default)s)",
     )
-    parser.add_argument("--data", nargs="+", default=["uniform", "zipf", "clustered"])
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW")
+    parser.add_argument(
+        "--data", nargs="+", choices=kinds, default=kinds, help="how their dimensions are spread"
+    )
+    parser.add_argument(
+        "--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help="only these rows: %(choices)s"
+    )
     parser.add_argument(
         "--fits", action="store_true", help="time a model that fits against scikit-learn instead"
     )
     parser.add_argument(
-        "--folder", default="/var/tmp", help="on the disk to measure; it needs five times the model"
+        "--folder",
+        default="/var/tmp",
+        help="on the disk to measure; it needs five times the model (default: %(default)s)",
     )
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="big-model-", dir=options.folder))

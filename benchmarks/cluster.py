@@ -235,9 +235,9 @@ def main() -> int:
         return 0
     parts = {"ranks": ranks, "dask": on_dask, "memory": memory, "traffic": traffic}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("workloads", nargs="*")
-    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("part", choices=parts, help="what to measure; benchmarks/README.md describes each")
+    parser.add_argument("workloads", nargs="*", help="only these of the part's workloads")
+    parser.add_argument("--scale", type=float, default=1, help="multiply the data size by this")
     arguments = parser.parse_args()
     return 0 if parts[arguments.part](arguments.workloads, arguments.scale) else 1
 

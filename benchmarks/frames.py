@@ -188,8 +188,10 @@ def measure(job: Callable[[], object], repeats: int) -> tuple[float, int | None]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="only the jobs whose names match")
-    parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=2_000_000, help="of the table (default: %(default)s)")
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="calls, of which the best counts (default: %(default)s)"
+    )
     parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:

@@ -164,12 +164,18 @@ def compare_from_host(options: argparse.Namespace) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS, metavar="WORKLOAD")
-    parser.add_argument("--device", default="cuda")
-    parser.add_argument("--peers", nargs="+", default=PEERS, choices=[*PEERS, "numpy"])
-    parser.add_argument("--scale", type=float, default=1.0, help="of the data")
     parser.add_argument(
-        "--from-host", action="store_true", help="time the copies too: streaming, BSC's way and auto"
+        "workloads",
+        nargs="*",
+        default=WORKLOADS,
+        metavar="WORKLOAD",
+        help="only these (default: %(default)s)",
+    )
+    parser.add_argument("--device", default="cuda", help="Tempe's (default: %(default)s)")
+    parser.add_argument("--peers", nargs="+", default=PEERS, choices=[*PEERS, "numpy"], help="only these")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiply the data size by this")
+    parser.add_argument(
+        "--from-host", action="store_true", help="time the copies too: streaming, plain copies and auto"
     )
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()

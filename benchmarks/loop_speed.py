@@ -1,5 +1,6 @@
-"""Times scalar loops against C++, and warm calls of `tp.jit`: ./dev exec python benchmarks/loop_speed.py"""
+"""Times scalar loops against C++, and warm calls of `tp.jit`."""
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -85,6 +86,7 @@ def shift(x: Any, y: Any) -> None:
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     misses = 0
     with tempfile.TemporaryDirectory() as name:
         script, source, program = (Path(name) / file for file in ("loop.daphne", "loop.cpp", "loop"))

@@ -1,5 +1,6 @@
-"""Times `tempe model`, with the start of its process: ./dev exec python benchmarks/model_speed.py"""
+"""Times `tempe model`, with the start of its process."""
 
+import argparse
 import itertools
 import json
 import random
@@ -60,6 +61,7 @@ def timed(path: Path, *flags: str) -> tuple[float, int]:
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print(
         "| algorithms | devices | links | forks | no what-ifs | as by default | what-ifs |\n"
         + "|---" * 7

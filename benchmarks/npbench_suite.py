@@ -1,8 +1,6 @@
 """NPBench's NumPy kernels under `tp.jit`, beside NumPy and Numba.
 
-    ./dev bench npbench CHECKOUT [KERNEL ...] [--preset M] [--peers numpy,numba]
-
-CHECKOUT is a copy of spcl/npbench. Each implementation of each kernel runs in a process of its own, with
+The checkout is a copy of spcl/npbench. Each implementation of each kernel runs in a process of its own, with
 empty caches. A result that fails NPBench's own validation gets no time.
 """
 
@@ -134,13 +132,15 @@ def report(rows: list[dict[str, dict[str, Any]]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        prog="./dev bench npbench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("checkout", type=Path)
-    parser.add_argument("kernels", nargs="*")
-    parser.add_argument("--preset", default="M")
-    parser.add_argument("--peers", default="numpy,numba")
-    parser.add_argument("--limit", type=float, default=120, help="seconds for one process")
+    parser.add_argument("checkout", type=Path, help="NPBench's folder")
+    parser.add_argument("kernels", nargs="*", help="only these")
+    parser.add_argument("--preset", default="M", help="NPBench's size of the data (default: %(default)s)")
+    parser.add_argument("--peers", default="numpy,numba", help="set off by commas (default: %(default)s)")
+    parser.add_argument(
+        "--limit", type=float, default=120, help="seconds for one process (default: %(default)s)"
+    )
     parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:

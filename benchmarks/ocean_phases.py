@@ -85,7 +85,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the files are made, and kept for the next run")
     parser.add_argument("--memory", default="1G", help="the budget (default: 1G)")
-    parser.add_argument("--grid", nargs=2, type=int, default=(1442, 1050), metavar=("NY", "NX"))
+    parser.add_argument(
+        "--grid",
+        nargs=2,
+        type=int,
+        default=(1442, 1050),
+        metavar=("NY", "NX"),
+        help="its extents (default: 1442 1050)",
+    )
     options = parser.parse_args()
     tp.config(memory=options.memory)
     folder = options.folder / "ocean-{}x{}".format(*options.grid)

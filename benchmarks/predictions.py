@@ -1,7 +1,4 @@
-"""Predicted against measured time on the workloads, and what profiling adds to it.
-
-./dev exec python benchmarks/predictions.py [WORKLOAD...] [--scale S]
-"""
+"""Predicted against measured time on the workloads, and what profiling adds to it."""
 
 import argparse
 import statistics
@@ -41,9 +38,13 @@ def measure(call: Call, seconds: float) -> tuple[float, float, tp.Profile]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=USUAL)
-    parser.add_argument("--scale", type=float, default=0.25)
-    parser.add_argument("--seconds", type=float, default=1.0, help="how long to time each")
+    parser.add_argument("names", nargs="*", default=USUAL, help="only these of `./dev bench`'s workloads")
+    parser.add_argument(
+        "--scale", type=float, default=0.25, help="multiply the data size by this (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--seconds", type=float, default=1.0, help="how long to time each (default: %(default)s)"
+    )
     parser.add_argument("--verbose", action="store_true", help="print each profile")
     options = parser.parse_args()
     print(

@@ -35,8 +35,12 @@ def write_patches(path: Path, size: int) -> tp.Array:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memory", type=int, default=100, metavar="MiB")
-    parser.add_argument("--format", choices=["h5", "csv"], default="h5")
+    parser.add_argument(
+        "--memory", type=int, default=100, metavar="MiB", help="the budget (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--format", choices=["h5", "csv"], default="h5", help="of the file (default: %(default)s)"
+    )
     parser.add_argument("--folder", type=Path, help="where the file goes meanwhile")
     options = parser.parse_args()
     budget = options.memory << 20

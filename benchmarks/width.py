@@ -79,7 +79,7 @@ def main() -> int:
     add("--dtype", choices=ALL, help="only this type")
     add("--size", choices=["small", "large"], help="only this size")
     add("--megabytes", type=int, default=100, metavar="M", help="of a large array (default: 100)")
-    add("--threads", type=int, default=min(2, cores), metavar="N", help="use N cores (default: 2)")
+    add("--threads", type=int, default=min(2, cores), metavar="N", help="use N cores (default: %(default)s)")
     add("--worst", type=int, default=15, metavar="N", help="list the N worst cases (default: 15)")
     add("--verbose", action="store_true", help="print every case as it ends")
     options = parser.parse_args()

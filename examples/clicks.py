@@ -42,9 +42,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", nargs="?", type=Path, help="a libsvm file")
     parser.add_argument("model", nargs="?", type=Path, help="a store, which is made if it is not there")
-    parser.add_argument("--memory", default="1G")
-    parser.add_argument("--dimensions", type=int, default=1_000_000_000)
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--memory", default="1G", help="the budget (default: %(default)s)")
+    parser.add_argument(
+        "--dimensions", type=int, default=1_000_000_000, help="of the model (default: %(default)s)"
+    )
+    parser.add_argument("--epochs", type=int, default=3, help="in all (default: %(default)s)")
     parser.add_argument("--examples", type=int, default=200_000, help="how many to make up")
     options = parser.parse_args()
     tp.config(memory=options.memory)

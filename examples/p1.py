@@ -1,10 +1,6 @@
-"""What explains a customer's revenue? From two CSV files, through SQL, to a regression.
+"""What explains a customer's revenue? From two CSV files, through SQL, to a regression."""
 
-python examples/p1.py            on made-up tables
-python examples/p1.py FOLDER     on TPC-H's customer.csv and orders.csv, with their header rows
-"""
-
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -47,8 +43,15 @@ def fit(folder: Path) -> None:
         print(f"{name}: {weight:.6g}")
 
 
-if len(sys.argv) > 1:
-    fit(Path(sys.argv[1]))
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument(
+    "folder",
+    nargs="?",
+    type=Path,
+    help="of TPC-H's customer.csv and orders.csv, with header rows (default: made up)",
+)
+if given := parser.parse_args().folder:
+    fit(given)
 else:
     with tempfile.TemporaryDirectory() as scratch:
         make_up_tables(Path(scratch))

@@ -24,10 +24,14 @@ def make_up_ratings(users: int) -> tp.Frame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("ratings", nargs="?", type=Path)
-    parser.add_argument("--memory", default="1G")
-    parser.add_argument("--rank", type=int, default=16)
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument(
+        "ratings", nargs="?", type=Path, help="a file of ratings; without one, they are made up"
+    )
+    parser.add_argument("--memory", default="1G", help="the budget (default: %(default)s)")
+    parser.add_argument("--rank", type=int, default=16, help="of the factors (default: %(default)s)")
+    parser.add_argument(
+        "--epochs", type=int, default=12, help="passes over the ratings (default: %(default)s)"
+    )
     parser.add_argument("--users", type=int, default=50_000, help="how many to make up")
     options = parser.parse_args()
     tp.config(memory=options.memory)

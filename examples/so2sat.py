@@ -260,10 +260,10 @@ def main() -> None:
         default=["sen2"],
         help="whose bands an HDF5 file gives",
     )
-    add("--epochs", type=int, default=6)
-    add("--batch", type=int, default=32)
+    add("--epochs", type=int, default=6, help="of training (default: %(default)s)")
+    add("--batch", type=int, default=32, help="patches in a step (default: %(default)s)")
     add("--rate", type=float, default=0.05, help="the first learning rate")
-    add("--seed", type=int, default=0)
+    add("--seed", type=int, default=0, help="of the first weights and the order of the patches")
     add("--memory", help="the budget, such as 2G")
     options = parser.parse_args()
     if options.train and not options.test:

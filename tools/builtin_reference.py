@@ -1,9 +1,10 @@
-"""Writes docs/builtins.md: ./dev exec python tools/builtin_reference.py
+"""Writes docs/builtins.md.
 
 The names and parameters come from DaphneDSL's own table. What each does is said here, and a built-in that is
 missing here is an error.
 """
 
+import argparse
 from pathlib import Path
 
 from tempe import _core
@@ -177,4 +178,5 @@ def page() -> str:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     PAGE.write_text(page())

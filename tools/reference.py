@@ -1,5 +1,6 @@
-"""Writes docs/reference.md from the package's docstrings: ./dev exec python tools/reference.py"""
+"""Writes docs/reference.md from the package's docstrings."""
 
+import argparse
 import dataclasses
 import inspect
 import re
@@ -93,4 +94,5 @@ def page() -> str:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     PAGE.write_text(page())
