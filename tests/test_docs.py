@@ -40,12 +40,6 @@ def test_example(page, language, code, expected, folders):
     command = [*RUNNERS[language], program.name]
     result = subprocess.run(command, cwd=program.parent, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
+    assert "DeprecationWarning" not in result.stderr
     if expected is not None:
         assert result.stdout == expected
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -23,8 +23,13 @@ ensure_environment() {
       action=create
       rm -rf "$prefix" # Whatever an interrupted first installation left.
     fi
-    echo "dev: installing the packages of $file in $prefix"
-    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env "$action" --quiet --prefix "$prefix" --file "$file" 9>&-
+    echo "dev: installing the packages of $file in $prefix; this may take some minutes"
+    # Even when it is quiet, the packages' own scripts print.
+    export CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true
+    said=$("$manager" env "$action" --quiet --prefix "$prefix" --file "$file" 2>&1 9>&-) || {
+      printf '%s\ndev: %s could not install them; the next run tries again\n' "$said" "$manager"
+      exit 1
+    }
     mkdir -p "$applied"
     touch "$applied/$digest"
   ) 9>"$prefix.lock" </dev/null >&2
