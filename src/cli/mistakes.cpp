@@ -1,11 +1,13 @@
 #include "mistakes.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
 #include "base/error.h"
-#include "catalog/names.h"
+#include "base/text.h"
 #include "lang/diagnostic.h"
 
 namespace tempe::cli {
@@ -61,11 +63,11 @@ void refuse_missing(const CommandRow& row, const Flag& wanted, std::span<const s
     if (const Flag* flag = row.find_flag(name); flag != nullptr && !flag->value.empty())
       help = fmt::format("`{}` took `{}` as its {}", name, words.back(), flag->value);
   }
-  throw Error(ErrorKind::Value, fmt::format("no {} was given", catalog::lower_case(wanted.names)), help);
+  throw Error(ErrorKind::Value, fmt::format("no {} was given", lower_case(wanted.names)), help);
 }
 
 void refuse_other_file(const std::string& path) {
-  const std::string extension = catalog::lower_case(std::filesystem::path(path).extension().string());
+  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
   const auto refuse = [&](std::string_view what, const std::string& help) {
     throw Error(ErrorKind::Syntax, fmt::format("{} is {}, and not a program in DaphneDSL", path, what), help);
   };

@@ -5,11 +5,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 #include <span>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "commands.h"
 #include "completion.h"
 #include "lang/console.h"
@@ -88,11 +88,8 @@ struct Setter {
   }
 
   void operator()(std::optional<int> Options::* field) const {
-    int number = 0;
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-    if (error != std::errc() || end != word.data() + word.size())
-      fail(ErrorKind::Value, "{} takes a count, not `{}`", flag.names, word);
-    options.*field = number;
+    options.*field = parse_all<int>(word);
+    if (!(options.*field)) fail(ErrorKind::Value, "{} takes a count, not `{}`", flag.names, word);
   }
 };
 
