@@ -45,6 +45,8 @@ def _patterns(path: _Path | Sequence[_Path]) -> list[_Path]:
 
 def _read_array(path: _Path | Sequence[_Path], variable: str | None) -> Array:
     patterns = _patterns(path)
+    if patterns and _has_suffix(patterns[0], ".xlsx", ".xls", ".ods"):
+        raise ValueError("a workbook cannot be read: save its sheet as CSV")
     if len(patterns) == 1 and variable is None and _has_suffix(patterns[0], ".mtx", ".mtx.gz", ".mtx.zst"):
         return _core.read_matrix_market(patterns[0])
     if len(patterns) == 1 and variable is None and _has_suffix(patterns[0], ".dbdf"):

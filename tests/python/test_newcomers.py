@@ -27,6 +27,7 @@ import tempe as tp
         ("tp.write('a.csv', f)", "write(x, path)"),
         ("tp.read(__import__('io').StringIO('a,b'))", "and not from a file object"),
         ("tp.read('~/absent.csv')", "use os.path.expanduser"),
+        ("tp.read('*.xlsx')", "save its sheet as CSV"),
         ("tp.load('a.csv')", "`read` reads an array or a table"),
         ("tp.sql('FROM flats')", "tempe.sql(query, flats=frame)"),
         ("tp.sql('FROM flats', f)", "write sql(query, name=frame)"),
