@@ -1,4 +1,4 @@
-"""Times DaphneDSL's built-ins against NumPy and pandas: ./dev exec python benchmarks/builtin_speed.py"""
+"""Times DaphneDSL's built-ins against NumPy and pandas."""
 
 import argparse
 import re
