@@ -4,6 +4,7 @@ Each value carries a bound on how far from NumPy's it may be. Operations that ju
 argmin) only get values whose bound is zero, so a disagreement is never bad luck.
 """
 
+import contextlib
 import math
 import random
 import re
@@ -86,7 +87,8 @@ class Value:
     elementwise: bool  # Whether no floats were reduced on the way, so that fusing cannot change a bit.
 
     def __post_init__(self):
-        self.shape, self.is_float = self.array.shape, self.array.dtype.kind == "f"
+        self.shape, self.type = self.array.shape, self.array.dtype.name
+        self.is_float = self.array.dtype.kind == "f"
         self.scale = float(np.fmax.reduce(np.abs(self.array.astype(float)), axis=None, initial=0))
 
     def __format__(self, spec):
@@ -111,42 +113,59 @@ def need(condition):
 
 
 class Program:
-    def __init__(self, seed):
+    least_limit = 400_000  # No value has more elements than this, or than twice the first.
+
+    def __init__(self, seed, scope=None):
         self.random = random.Random(seed)
         self.values = {}
-        self.scope = namespace(Wide())
+        self.scope = scope or namespace(Wide())
         self.dtype = self.random.choice(["float64", "float64", "float32", self.random.choice(DTYPES)])
         shape = self.first_shape()
-        self.max_size = max(400_000, 2 * math.prod(shape))
+        self.max_size = max(self.least_limit, 2 * math.prod(shape))
         self.latest = self.input(shape)
+        self.outputs = self.grow()
+        self.keeps_names = self.chance(0.25)
+        self.computes_together = self.chance(0.75)
+
+    def grow(self):
+        """Adds the steps, and gives the outputs."""
+        length = self.random.randint(1, 30 if self.max_size < 10**6 and self.chance(0.3) else 10)
+        results = [self.step(self.dense_steps()) for _ in range(length)]
+        return [value for value in results[:-1] if self.chance(0.2)] + results[-1:]
+
+    def dense_steps(self):
         steps = (
             [self.unary] * 2 + [self.binary] * 5 + [self.reduce] * 4 + [self.view] * 4 + [self.product] * 2
         )
         steps += [self.where, self.cast, self.concat, self.gather, self.update, self.scan]
-        steps += [self.centre] * 2 + [self.neighbours]
-        results = []
-        length = self.random.randint(1, 30 if self.max_size < 10**6 and self.chance(0.3) else 10)
-        while len(results) < length:
-            # Small values skip the compiler, so large ones are preferred.
-            values = list(self.values.values())
-            weights = [(1 + 5 * (v.array.size > 4000)) * (1 + 5 * (v is self.latest)) for v in values]
-            x = self.random.choices(values, weights)[0]
-            try:
+        return steps + [self.centre] * 2 + [self.neighbours]
+
+    def operands(self):
+        return list(self.values.values())
+
+    def operand(self):
+        # Small values skip the compiler, so large ones are preferred.
+        values = self.operands()
+        weights = [(1 + 5 * (v.array.size > 4000)) * (1 + 5 * (v is self.latest)) for v in values]
+        return self.random.choices(values, weights)[0]
+
+    def step(self, steps):
+        while True:
+            x = self.operand()
+            with contextlib.suppress(Unsuitable):
                 self.latest = self.random.choice(steps)(x)
-                results.append(self.latest)
-            except Unsuitable:
-                pass
-        self.outputs = [value for value in results[:-1] if self.chance(0.2)] + results[-1:]
-        self.keeps_names = self.chance(0.25)
-        self.computes_together = self.chance(0.75)
+                return self.latest
 
     def first_shape(self):
         if self.chance(0.1):
             return self.random.choice(SMALL_SHAPES)
         if self.chance(0.4):
             return self.random.choice(LARGE_SHAPES)
-        # One or two long axes among short ones; now and then larger than the caches.
-        size = 5_000_000 if self.chance(0.02) else self.random.randint(3000, 300_000)
+        # Now and then larger than the caches.
+        return self.shape_of_about(5_000_000 if self.chance(0.02) else self.random.randint(3000, 300_000))
+
+    def shape_of_about(self, size):
+        """One or two long axes among short ones."""
         shape = [round(2 ** self.random.uniform(0, 7)) for _ in range(self.random.choice([0, 1, 1, 1, 2]))]
         rest = size // math.prod(shape) + 1
         long_axes = [math.isqrt(rest)] * 2 if self.chance(0.2) else [rest]
@@ -162,7 +181,7 @@ class Program:
         return [value for value in self.values.values() if value.name in names]
 
     def source(self, outputs):
-        return "".join(f"{v} = {v.source}  # {v.array.dtype} {v.shape}\n" for v in self.needed(outputs))
+        return "".join(f"{v} = {v.source}  # {v.type} {v.shape}\n" for v in self.needed(outputs))
 
     def record(self, xp, outputs):
         """The outputs, and whatever else the program still holds while they are computed."""
@@ -176,12 +195,15 @@ class Program:
     def chance(self, probability):
         return self.random.random() < probability
 
-    def add(self, source, error=None, rounding=0, reduces=False):
-        """`error` is what the operands' errors can cause; `rounding` is what the step adds, in epsilons."""
+    def add(self, source, error=None, rounding=0, reduces=False, expected=None):
+        """`error` is what the operands' errors can cause; `rounding` is what the step adds, in epsilons.
+
+        `expected` is the value of a source that NumPy cannot run.
+        """
         operands = [self.values[name] for name in names_in(source)]
         try:
             with np.errstate(all="ignore"):
-                array = np.asarray(eval(source, self.scope))
+                array = np.asarray(eval(source, self.scope) if expected is None else expected)
         except (TypeError, OverflowError) as refusal:
             raise Unsuitable from refusal
         need(array.dtype.name in DTYPES and array.size <= self.max_size and array.ndim <= 5)
@@ -213,7 +235,7 @@ class Program:
 
     def find(self, suits, shape):
         """A value whose shape suits, or else a new input of `shape`."""
-        found = [value for value in self.values.values() if suits(value.shape)]
+        found = [value for value in self.operands() if suits(value.shape)]
         return self.random.choice(found) if found and self.chance(0.7) else self.input(shape)
 
     def partner(self, shape, may_grow=True):

@@ -198,3 +198,17 @@ def outer(x):
     (tmp_path / "postponed.py").write_text(source)
     with pytest.raises(SyntaxError, match="nested function"):
         tp.jit(runpy.run_path(str(tmp_path / "postponed.py"))["outer"])(1)
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+@pytest.mark.parametrize("shape", [(50, 0), (0, 3), (2, 0, 3), (1, 5), (5, 1)])
+def test_an_argument_that_is_only_read_may_be_read_only(shape, fuse):
+    def shift(a, b):
+        for _ in range(3):
+            a[1:] += b[:-1]
+
+    ours, theirs, b = np.zeros(shape), np.zeros(shape), np.asarray(tp.ones(shape[::-1]).T)
+    with tp.config(fuse=fuse):
+        tp.jit(shift)(ours, b)
+    shift(theirs, b)
+    np.testing.assert_array_equal(ours, theirs)

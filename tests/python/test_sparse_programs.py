@@ -9,93 +9,12 @@ import os
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from programs import updated
+from sparse_steps import ENDS, STEPS
 
 import tempe as tp
 
 SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "100").split(":")))
-
-# `a` is the matrix so far. `s` and `t` are sparse, and `d` dense, of the shape in brackets: m by n is that of
-# `a`. The second spelling is SciPy's, if it has one that differs; None if it has none.
-STEPS = [
-    ("a.T",),
-    ("-a",),
-    ("abs(a)",),
-    ("a * 2",),
-    ("a * a",),
-    ("a + s(m, n)",),
-    ("s(m, n) - a",),
-    ("a * s(m, n)",),
-    ("a + s(n, m).T",),
-    ("a * d(m, n)",),
-    ("a * d(m, 1)",),
-    ("d(n) * a", "a * d(n)"),
-    ("(a > 0).astype(a.dtype)",),
-    ("(a != s(m, n)) * 3",),
-    ("xp.maximum(a, s(m, n))", "a.maximum(s(m, n))"),
-    ("xp.tril(a, 1)", "sp.tril(a, 1)"),
-    ("a @ s(n, k)",),
-    ("s(k, m) @ a",),
-    ("a.T @ a",),
-    ("a @ a.T",),
-    ("s(m, k) * (a @ s(n, k))",),
-    ("a * (d(m, 3) @ d(n, 3).T - 1)",),
-    ("(a != 0) * (a - d(m, 9) @ d(9, n)) ** 2",),
-    ("a[cut(m), :]",),
-    ("a[cut(m), cut(n)]",),
-    ("a[pick(m), :]",),
-    ("a[:, pick(n)]",),
-    ("xp.concat([a, s(k, n)])", "sp.vstack([a, s(k, n)])"),
-    ("xp.concat([s(m, k), a, a], axis=1)", "sp.hstack([s(m, k), a, a])"),
-    ("a.reshape(n, m)",),
-    ("written(a, (cut(m), cut(n)), 0)", None),
-    ("written(a, (slice(0, m, 2), slice(None)), s((m + 1) // 2, n))", None),
-    ("written(a, (pick(m, 5), pick(n, 5)), 7) if m * n else a", None),
-    ("written(a, pick(m, 3), d(3, n)) if m else a", None),
-    ("a + 1", None),
-    ("a + d(m, n)", None),
-    ("(a == 0) * 2", None),
-    ("xp.where(a > 0, d(m, n), s(m, n))", None),
-    ("xp.where(d(m, 1) > 0, a, s(m, n))", None),
-    ("xp.concat([a, d(m, 2)], axis=1)", None),
-]
-
-ENDS = [
-    ("a",),
-    ("a.sum()",),
-    ("a.sum(axis=0)",),
-    ("a.sum(axis=1)",),
-    ("a @ d(n)",),
-    ("a @ d(n, 5)",),
-    ("d(m) @ a",),
-    ("a @ d(n, 70) @ d(70, 2)",),
-    ("(d(90, 2) @ d(2, m)) @ a",),
-    ("(a @ d(n, 40)).sum(axis=0)",),
-    ("(d(k, m) @ a).diagonal(-1)",),
-    ("d(40, m) @ a",),
-    ("a.diagonal(1)",),
-    ("a.trace()",),
-    *((f"a.{name}(axis={axis}) if m * n else a", None) for name in ("max", "min") for axis in (None, 0, 1)),
-    *(
-        (f"a.{name}(axis={axis}) if m * n else a", None)
-        for name in ("argmax", "argmin")
-        for axis in (None, 0, 1)
-    ),
-    *((f"a.var(axis={axis}) if m * n else a", None) for axis in (None, 0, 1)),
-    *((f"xp.{name}(xp.sign(a), axis={axis})", None) for name in ("prod", "any", "all") for axis in (0, 1)),
-    ("xp.count_nonzero(a, axis=1)", None),
-    ("xp.stack(xp.nonzero(a))", None),
-    ("a[pick(m, 6), pick(n, 6)] if m * n else a", None),
-    ("a[m // 2] if m else a", None),
-    ("a[a > 0]", None),
-    ("xp.cumsum(a, axis=1)", None),
-]
-
-
-def written(a, key, value):
-    a = a.copy()
-    a[key] = value
-    return a
-
 
 class Program:
     def __init__(self, seed):
@@ -130,7 +49,7 @@ class Program:
                 return rng.integers(max(extent, 1), size=count or min(extent, 50))
 
             (m, n), (k, j) = a.shape, rng.choice(self.extents, 2).tolist()
-            names = {"xp": xp, "sp": sp, "written": written, "d": d, "s": s, "cut": cut, "pick": pick}
+            names = {"xp": xp, "sp": sp, "updated": updated, "d": d, "s": s, "cut": cut, "pick": pick}
             a = eval(line[-1] if xp is sp else line[0], names | {"a": a, "m": m, "n": n, "k": k, "j": j})
             a = sp.csr_array(a) if sp.issparse(a) and a.ndim == 2 else a
         return a

@@ -4,38 +4,16 @@ TEMPE_TEST_SEEDS=5000 runs more of them, and TEMPE_TEST_SEEDS=5000:9000 others.
 """
 
 import os
-import random
 
 import numpy as np
 import programs
 import pytest
-from netcdf_files import save
+from input_files import Files
 from support import bits, same
 
 import tempe as tp
 
 SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "40").split(":")))
-
-
-class Files:
-    """Stands in for `programs.data`: each input is a file, in a format and with chunks of its own."""
-
-    def __init__(self, folder):
-        self.folder, self.paths = folder, {}
-
-    def __call__(self, *arguments):
-        if arguments not in self.paths:
-            self.paths[arguments] = self.write(programs.data(*arguments), random.Random(repr(arguments)))
-        return tp.read(self.paths[arguments])
-
-    def write(self, x, chance):
-        path = self.folder / f"{len(self.paths)}.npy"
-        if x.size < 100 or x.dtype == bool or chance.random() < 0.5:
-            np.save(path, x)
-            return path
-        chunk = [-(-extent // chance.choice([1, 1, 2, 3, 7, 16])) for extent in x.shape]
-        dims = [f"d{axis}" for axis in range(x.ndim)]
-        return save(path.with_suffix(".nc"), x, dims=dims, zlib=True, complevel=1, chunksizes=chunk)
 
 
 def run(program, files, written, **settings):

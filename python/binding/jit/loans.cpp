@@ -269,7 +269,7 @@ nb::object Loans::settle(nb::object result) {
   }));
   std::vector<Loan*> changed;
   for (Loan& loan : loans_) {
-    if (is_at(as_variable(loan.array)->value(), loan.memory)) continue;
+    if (loan.memory.size() == 0 || is_at(as_variable(loan.array)->value(), loan.memory)) continue;
     changed.push_back(&loan);
     arrays.push_back(loan.array);
   }

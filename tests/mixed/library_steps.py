@@ -1,0 +1,57 @@
+"""Steps from the width of the library, whose results on small whole numbers are exact.
+
+`{x}` is the operand, `{y}` has its shape, `{axis}` is one of its axes with the extent `{n}`, and `{k}` is 1 to 3.
+"""
+
+# Their operands may hold NaN.
+WITH_GAPS = [
+    "xp.nansum({x}, axis={axis})",
+    "xp.nanmax(xp.concat([{x}, {y}], axis={axis}), axis={axis})",
+    "xp.nancumsum({x}, axis={axis})",
+    "xp.fmin({x}, {y})",
+    "xp.nan_to_num({x} / xp.abs({y}), nan=1, posinf=2, neginf=3)",
+    "xp.argsort({x}, axis={axis}, stable=True)",
+    "xp.take_along_axis({y}, xp.argsort({x}, axis={axis}, stable=True), axis={axis})",
+    "xp.median({x}, axis={axis})",
+    "xp.ptp({x}, axis={axis})",
+    "xp.diff({x}, n={k}, axis={axis})",
+    "xp.flip({x}, axis={axis})",
+    "xp.repeat({x}, {k}, axis={axis})",
+    "xp.repeat({x}, xp.arange({n}) % 3, axis={axis})",
+    "xp.tile({x}, ({k}, 1))",
+    "xp.pad({x}, ({k}, 1))",
+    "xp.pad({x}, 1, mode='edge')",
+    "xp.pad({x}, (0, {k}), mode='wrap')",
+    "xp.delete({x}, 0, axis={axis})",
+    "xp.compress(xp.arange({n}) % 3 > 0, {x}, axis={axis})",
+    "xp.lib.stride_tricks.sliding_window_view({x}, {k}, axis={axis}).max(axis=-1)",
+    "xp.moveaxis({x}, {axis}, 0)",
+    "xp.rot90({x}, {k})",
+    "xp.tril({x}, {k})",
+    "xp.triu({x}, -{k})",
+    "xp.diagonal({x}, {k})",
+    "xp.trace({x}, -{k})",
+    "xp.select([{x} > {k}, {y} > 0], [{x}, {y}], 1)",
+    "{x}[{y} > {k}]",
+    "xp.argwhere({x} > {k})",
+    "xp.isin({x}, {y}[..., :2])",
+    "xp.searchsorted(xp.sort(xp.ravel({y})), {x})",
+]
+WITHOUT_GAPS = [
+    "xp.unique({x})",
+    "xp.unique_counts({x}).counts[xp.argsort(xp.unique_counts({x}).values)]",
+    "xp.bincount(xp.abs(xp.astype(xp.ravel({x}), 'int64')), xp.astype(xp.ravel({y}), 'float64'))",
+    "xp.histogram({x}, [-3.5, 0, 1, 2.5, 9])[0]",
+    "xp.digitize({x}, [-1, 0, 4])",
+    "xp.lexsort((xp.ravel({x}), xp.ravel({y})))",
+    "xp.cumprod(xp.sign({x}), axis={axis})",
+    "xp.vecdot({x}, {y}, axis={axis})",
+    "xp.einsum('...i,...i->...', {x}, {y})",
+    "xp.einsum('ij,ik->kj', {x}[:, :9], {y}[:, :5])",
+    "xp.tensordot({x}, {y}, {x}.ndim)",
+    "xp.kron({x}, xp.arange({k}))",
+    "xp.outer(xp.ravel({x}), xp.ravel({y})[:{k}])",
+    "xp.imag(({x} + 2j * {y}) * ({y} - 1j))",
+    "xp.real(xp.sum(({x} + 1j * {y}) ** 2, axis={axis}))",
+    "xp.round(xp.fft.irfft(xp.fft.rfft(xp.astype({x}, 'float64'), axis={axis}), {n}, axis={axis})) + 0.0",
+]
