@@ -40,7 +40,7 @@ WITH_GAPS = [
 WITHOUT_GAPS = [
     "xp.unique({x})",
     "xp.unique_counts({x}).counts[xp.argsort(xp.unique_counts({x}).values)]",
-    "xp.bincount(xp.abs(xp.astype(xp.ravel({x}), 'int64')), xp.astype(xp.ravel({y}), 'float64'))",
+    "xp.bincount(xp.abs(xp.astype(xp.ravel({x}), 'int64')), xp.astype(xp.ravel({y}), 'float64')) + 0.0",
     "xp.histogram({x}, [-3.5, 0, 1, 2.5, 9])[0]",
     "xp.digitize({x}, [-1, 0, 4])",
     "xp.lexsort((xp.ravel({x}), xp.ravel({y})))",
