@@ -93,7 +93,8 @@ class FrameWork:
             return self.add_table(f"xp.frame({{'k': {k}, 'x': {x}}})", pd.DataFrame(arrays))
         arguments = (self.seed(), x.shape[0], ("string", self.random.choice(PAYLOADS)))
         return self.add_table(
-            f"table{arguments}.with_columns(k={k}, x={x})", from_arrow(random_table(*arguments)).assign(**arrays)
+            f"table{arguments}.with_columns(k={k}, x={x})",
+            from_arrow(random_table(*arguments)).assign(**arrays),
         )
 
     def number(self, f):
@@ -127,7 +128,9 @@ class FrameWork:
             return f"~col('{name}').is_missing()", f.frame[name].notna().astype("boolean")
         symbol = self.one_of(COMPARISONS)
         if "string" in f.frame and self.chance(0.3):
-            return f"(col('string') {symbol} 'ab')", COMPARISONS[symbol](f.frame["string"], "ab").astype("boolean")
+            return f"(col('string') {symbol} 'ab')", COMPARISONS[symbol](f.frame["string"], "ab").astype(
+                "boolean"
+            )
         text, column = self.formula(f) if self.chance(0.3) else self.number(f)
         bound = self.random.choice([0, 1, 2, 0.5, -3])
         return f"({text} {symbol} {bound})", COMPARISONS[symbol](column, bound)
@@ -181,7 +184,9 @@ class FrameWork:
         right = pd.DataFrame({key: other.frame[key], name: column, "right": np.arange(other.shape[0])})
         keyed = right[right[key].notna()]
         if how in ("semi", "anti"):
-            return self.add_table(source, f.frame[f.frame[key].isin(keyed[key]).to_numpy(bool) == (how == "semi")])
+            return self.add_table(
+                source, f.frame[f.frame[key].isin(keyed[key]).to_numpy(bool) == (how == "semi")]
+            )
         pairs = f.frame.assign(left=np.arange(f.shape[0])).merge(keyed, how.replace("full", "outer"), key)
         if how == "full":
             pairs = pd.concat([pairs, right[right[key].isna()]])
@@ -225,13 +230,17 @@ class FrameWork:
         return self.add_table(f"xp.sql({text!r}, t={f}, skipped=2)", rows.sort_values(key, kind="stable"))
 
     def save_table(self, f):
-        return self.add_table(f"saved({f}, '{self.random.choice(['parquet', 'arrow', 'csv', 'jsonl'])}')", f.frame)
+        return self.add_table(
+            f"saved({f}, '{self.random.choice(['parquet', 'arrow', 'csv', 'jsonl'])}')", f.frame
+        )
 
     def column(self, f):
         name = self.one_of(f.tame_columns())
         column = f.frame[name]
         dtype = "float64" if column.hasnans and column.dtype.kind != "f" else column.dtype.name.lower()
-        return self.add(f"xp.astype(xp.asarray({f}['{name}']), '{dtype}')", 0, expected=floats(column).astype(dtype))
+        return self.add(
+            f"xp.astype(xp.asarray({f}['{name}']), '{dtype}')", 0, expected=floats(column).astype(dtype)
+        )
 
     def to_matrix(self, f):
         names = f.tame_columns()
@@ -243,7 +252,9 @@ class FrameWork:
         vertices = self.random.choice([5, 61, 190])
         (texts, columns) = zip(*(self.number(f) for _ in range(3)), strict=True)
         ends = [f"{text}.fill_missing(0).cast('int64') % {vertices}" for text in texts[:2]]
-        table = f"{f}.select(source={ends[0]}, target={ends[1]}, w={texts[2]}.fill_missing(1).cast('float64'))"
+        table = (
+            f"{f}.select(source={ends[0]}, target={ends[1]}, w={texts[2]}.fill_missing(1).cast('float64'))"
+        )
         cells = [floats(column, 0).astype(int) % vertices for column in columns[:2]]
         expected = scipy.sparse.coo_array((floats(columns[2], 1), cells), (vertices, vertices)).toarray()
         source = f"xp.sparse.from_edges({table}, weight='w', vertices={vertices})"

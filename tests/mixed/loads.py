@@ -86,7 +86,9 @@ def table_file(rng, folder):
 def query(rng, folder):
     x, y = rng.integers(-9, 10, (2, extent(rng, 10, 5000)))
     text, name = formula(rng, ["x", "y"], 2), f"t{extent(rng, 0, 10**9)}"
-    result = tp.sql(f"SELECT sum({text}) AS {name} FROM {name} GROUP BY x ORDER BY x", **{name: {"x": x, "y": y}})
+    result = tp.sql(
+        f"SELECT sum({text}) AS {name} FROM {name} GROUP BY x ORDER BY x", **{name: {"x": x, "y": y}}
+    )
     values = eval(text, {"x": x, "y": y})
     assert_array_equal(result[name].to_array(), [values[x == key].sum() for key in np.unique(x)])
 
@@ -124,7 +126,11 @@ def training(rng, folder):
 
 
 def store(rng, folder):
-    path, size, count = folder / f"{extent(rng, 0, 10**9)}.store", extent(rng, 1000, 10**9), extent(rng, 20, 200)
+    path, size, count = (
+        folder / f"{extent(rng, 0, 10**9)}.store",
+        extent(rng, 1000, 10**9),
+        extent(rng, 20, 200),
+    )
     seen = rng.choice(rng.integers(size, size=30), count)
     x, y = tp.sparse.from_csr(np.arange(count + 1), seen, 1.0, (count, size)), seen % 2 * 2.0 - 1
     with tp.store.create(path, size) as model:

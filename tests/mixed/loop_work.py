@@ -8,7 +8,14 @@ from programs import need
 
 FORMS = ["({} + {})", "({} - {})", "np.minimum({}, {})", "np.maximum({}, {})", "np.where({} > 1, {}, 2)"]
 FLOAT_FORMS = ["(({} + {}) * 0.5)", "({} * 0.25 - {})", "(np.abs({}) / (np.abs({}) + 1))"]
-ROW_WORK = ["b[i].sum()", "b[i].max()", "b[i].argmin()", "b[i] @ b[i - 1]", "np.cumsum(b[i])", "b[i, :i].sum()"]
+ROW_WORK = [
+    "b[i].sum()",
+    "b[i].max()",
+    "b[i].argmin()",
+    "b[i] @ b[i - 1]",
+    "np.cumsum(b[i])",
+    "b[i, :i].sum()",
+]
 
 
 class LoopWork:
@@ -47,12 +54,23 @@ class LoopWork:
 
     def rounds(self, extent, most):
         last = min(extent, most)
-        return self.random.choice([f"range(1, {last})"] * 3 + [f"range({last - 1}, 0, -1)", f"range(1, {last}, 2)"])
+        return self.random.choice(
+            [f"range(1, {last})"] * 3 + [f"range({last - 1}, 0, -1)", f"range(1, {last}, 2)"]
+        )
 
     def rows_loop(self, x):
         a, b = self.loop_operands(self.matrix(x))
         need(a.array.size and (a.type != "float32" or a.shape[1] * b.scale**2 < 2**24))
-        leaves = ["a[i]", "a[i - 1]", "a[i, ::-1]", "b[i]", "b[0]", "a[i, 0]", "i", self.random.choice(ROW_WORK)]
+        leaves = [
+            "a[i]",
+            "a[i - 1]",
+            "a[i, ::-1]",
+            "b[i]",
+            "b[0]",
+            "a[i, 0]",
+            "i",
+            self.random.choice(ROW_WORK),
+        ]
         body = f"for i in {self.rounds(a.shape[0], 24)}:\n    a[i] = {self.loop_formula(a, leaves)}"
         need(a.is_float or "uint64" not in a.type)  # With an int64 it would give floats, which do not wrap.
         return self.call(body, a, b)
@@ -72,7 +90,9 @@ class LoopWork:
             return f"    {target}[{', '.join(inner)}] = {self.loop_formula(a, leaves)}"
 
         sweeps = self.random.choice([[("a", "a")], [("c", "a"), ("a", "c")]])
-        header = ["c = a.copy()"] * (len(sweeps) - 1) + [f"for t in range({self.random.choice([1, 2, 5, 11])}):"]
+        header = ["c = a.copy()"] * (len(sweeps) - 1) + [
+            f"for t in range({self.random.choice([1, 2, 5, 11])}):"
+        ]
         return self.call("\n".join(header + [sweep(*names) for names in sweeps]), a, b)
 
     def independent_cells(self, x):
@@ -103,13 +123,17 @@ class LoopWork:
         a, b = self.loop_operands(self.vector(x))
         need(a.shape[0] > 100)
         formula = self.loop_formula(a, ["b[i]", "a[i]", "a[-1 - i]"], 1)
-        return self.call(f"for i in range(70):\n    a[int(b[i])] {self.random.choice(['=', '+='])} {formula}", a, b)
+        return self.call(
+            f"for i in range(70):\n    a[int(b[i])] {self.random.choice(['=', '+='])} {formula}", a, b
+        )
 
     def loop_until(self, x):
         a, b = self.loop_operands(x)
         need(a.shape and a.array.size)
         test = self.random.choice(["(a > b).any()", "a.max() > 2", "(a < b).sum() % 3"])
-        change = self.random.choice(["a[a > b] -= 1", f"a[...] = {self.loop_formula(a, ['a', 'b', 'a[::-1]'])}"])
+        change = self.random.choice(
+            ["a[a > b] -= 1", f"a[...] = {self.loop_formula(a, ['a', 'b', 'a[::-1]'])}"]
+        )
         return self.call(f"t = 0\nwhile t < 4 and {test}:\n    {change}\n    t += 1", a, b)
 
     def loop_nest(self, x):
@@ -121,4 +145,6 @@ class LoopWork:
         inner = self.define(body, "A, B, P, n, s")
         # NumPy reads its own writes when it assigns a row to a column that crosses it.
         exec(re.sub(r"\] = (.*)", r"] = np.copy(\1)", self.functions[-1]), self.scope)
-        return self.call(f"{inner}(a, b.copy(), np.arange({nests.SIDE}) * 7 % {nests.SIDE}, 8, a[0, 0])", a, b)
+        return self.call(
+            f"{inner}(a, b.copy(), np.arange({nests.SIDE}) * 7 % {nests.SIDE}, 8, a[0, 0])", a, b
+        )

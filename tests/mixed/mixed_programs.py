@@ -105,7 +105,9 @@ class MixedProgram(SparseWork, FrameWork, LoopWork, Program):
         rows = x.shape[0] if len(x.shape) > 2 else min(size, self.random.choice([1, 7, math.isqrt(size)]))
         if rows == 0:
             return self.add(f"xp.reshape({x}, (0, 3))")
-        return self.add(f"xp.reshape(xp.reshape({x}, (-1,))[:{size - size % rows}], ({rows}, {size // rows}))")
+        return self.add(
+            f"xp.reshape(xp.reshape({x}, (-1,))[:{size - size % rows}], ({rows}, {size // rows}))"
+        )
 
     def vector(self, x):
         if len(x.shape) == 2 and x.shape[0] > 2048 and x.shape[1] and self.chance(0.7):

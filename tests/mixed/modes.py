@@ -44,11 +44,15 @@ def difference(value, result):
     wrong = result != value.array
     if value.is_float and wrong.any():
         with np.errstate(all="ignore"):
-            wrong &= ~(np.abs(result - value.array) <= value.error) & ~(np.isnan(result) & np.isnan(value.array))
+            wrong &= ~(np.abs(result - value.array) <= value.error) & ~(
+                np.isnan(result) & np.isnan(value.array)
+            )
     if not wrong.any():
         return None
     at = tuple(np.argwhere(wrong)[0].tolist())
-    return f"{wrong.sum()} wrong, first {result[at]} for {value.array[at]} at {at}, allowing {value.error:.1g}"
+    return (
+        f"{wrong.sum()} wrong, first {result[at]} for {value.array[at]} at {at}, allowing {value.error:.1g}"
+    )
 
 
 class Trial:
@@ -108,7 +112,9 @@ class Trial:
             self.same_bits(fused, self.run(**threads), str(threads))
 
         largest = max(x.array.nbytes for x in program.operands())
-        spare = 200_000 + round(largest * self.random.choice([0.2, 0.5] if program.reads_files else [1, 2, 4]))
+        spare = 200_000 + round(
+            largest * self.random.choice([0.2, 0.5] if program.reads_files else [1, 2, 4])
+        )
         while True:
             # Assignments, for one, need their arrays in memory.
             try:
@@ -116,7 +122,7 @@ class Trial:
                 break
             except MemoryError as error:
                 self.counts["budgets refused"] += 1
-                if spare > 10**9:
+                if spare > 50 * (largest + 10**6):
                     raise Disagreement(f"{spare} bytes are not enough: {error}") from error
                 spare *= 4
 
@@ -152,5 +158,7 @@ def check(seed, program, place, counts):
     whole = trouble(program.outputs, counts)
     if whole is None:
         return None
-    parts = (trouble([x], counts.copy()) for x in program.needed(program.outputs) if x.name not in program.hidden)
+    parts = (
+        trouble([x], counts.copy()) for x in program.needed(program.outputs) if x.name not in program.hidden
+    )
     return next(filter(None, parts), whole)

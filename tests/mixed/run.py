@@ -1,6 +1,6 @@
 """Checks the mixed programs of a range of seeds, and prints each that disagrees.
 
-    ./dev exec python tests/mixed/run.py 0:5000 [--on opencl|ranks]
+./dev exec python tests/mixed/run.py 0:5000 [--on opencl|ranks]
 """
 
 import argparse
@@ -44,7 +44,9 @@ def check_seeds(seeds, place, verbose):
             origin = "files" if program.reads_files else "memory"
             print(f"# seed {seed} disagrees, with inputs from {origin}\n{found}\n", flush=True)
     counts["kernels"] = tp.kernel_counts().compiled
-    print(", ".join(f"{count:d} {name}" for name, count in counts.items() if count or name == "disagreements"))
+    print(
+        ", ".join(f"{count:d} {name}" for name, count in counts.items() if count or name == "disagreements")
+    )
     return counts["disagreements"] > 0
 
 

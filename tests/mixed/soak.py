@@ -1,6 +1,6 @@
 """Runs a mixed load in one process, and fails unless what the process holds stays flat.
 
-    ./dev exec python tests/mixed/soak.py [--minutes 30]
+./dev exec python tests/mixed/soak.py [--minutes 30]
 """
 
 import argparse
@@ -110,7 +110,7 @@ class Soak:
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--warm-up", type=int, default=12_000, help="kernels that first fill the caches")
+    parser.add_argument("--warm-up", type=int, default=10_000, help="kernels that first fill the caches")
     parser.add_argument("--only", nargs="+", choices=sorted({load.__name__ for load in LOADS}))
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -125,7 +125,9 @@ def main():
         before = time.process_time(), tp.kernel_counts().compiled
         grown = growing(soak.run(60 * options.minutes), SLACK if options.warm_up else PROMPT)
     print(", ".join(f"{count} {name}" for name, count in soak.done.items()))
-    print(f"{time.process_time() - before[0]:.0f} s of CPU, {tp.kernel_counts().compiled - before[1]} new kernels")
+    print(
+        f"{time.process_time() - before[0]:.0f} s of CPU, {tp.kernel_counts().compiled - before[1]} new kernels"
+    )
     return bool(grown)
 
 

@@ -19,7 +19,9 @@ class SparseWork:
         need(np.prod(shape) <= self.max_size)
         density = self.random.choice([0, 0.01, 0.1, 0.1, 0.3, 0.9])
         layout = self.random.choice(["csr", "csc", "coo"])
-        return self.add(f"sparse_data({self.seed()}, {shape}, '{dtype}', {density}, '{layout}')", trait="sparse")
+        return self.add(
+            f"sparse_data({self.seed()}, {shape}, '{dtype}', {density}, '{layout}')", trait="sparse"
+        )
 
     def sparse_form(self, x):
         """Of a type in which small whole numbers multiply and add exactly."""

@@ -16,6 +16,7 @@ import tempe as tp
 
 SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "100").split(":")))
 
+
 class Program:
     def __init__(self, seed):
         rng = np.random.default_rng(seed)
