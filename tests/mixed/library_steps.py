@@ -1,6 +1,6 @@
 """Steps from the width of the library, whose results on small whole numbers are exact.
 
-`{x}` is the operand, `{y}` has its shape, `{axis}` is one of its axes with the extent `{n}`, and `{k}` is 1 to 3.
+`{x}` is the operand, and `{y}` has its shape. Its axis `{axis}` has the extent `{n}`. `{k}` is 1, 2 or 3.
 """
 
 # Their operands may hold NaN.

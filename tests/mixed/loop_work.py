@@ -1,4 +1,4 @@
-"""The steps of mixed programs that are functions under `tp.jit`. Python itself runs them for the reference."""
+"""The steps of mixed programs that are functions under `tp.jit`. Plain Python is their reference."""
 
 import re
 import textwrap

@@ -94,12 +94,13 @@ class Trial:
 
     def same_bits(self, first, second, change, is_promised=lambda value: True):
         for value, one, other in zip(self.outputs, first, second, strict=True):
-            if isinstance(value, Table):
-                if one.schema != other.schema:
-                    raise Disagreement(f"{change} changes the types of {value}")
-            elif "aggregate" not in self.program.traits[value.name] and is_promised(value):
-                if bits(one) != bits(other):
-                    raise Disagreement(f"{change} changes the bits of {value}")
+            if isinstance(value, Table):  # Its values are exact, and have been checked.
+                is_same = one.schema == other.schema
+            else:
+                may_round = "aggregate" in self.program.traits[value.name] or not is_promised(value)
+                is_same = may_round or bits(one) == bits(other)
+            if not is_same:
+                raise Disagreement(f"{change} changes the bits of {value}")
 
     def on_cpu(self):
         program = self.program

@@ -122,12 +122,10 @@ def main():
         while tp.kernel_counts().compiled < options.warm_up:
             soak.round()
         soak.done.clear()
-        before = time.process_time(), tp.kernel_counts().compiled
+        start, kernels = time.process_time(), tp.kernel_counts().compiled
         grown = growing(soak.run(60 * options.minutes), SLACK if options.warm_up else PROMPT)
     print(", ".join(f"{count} {name}" for name, count in soak.done.items()))
-    print(
-        f"{time.process_time() - before[0]:.0f} s of CPU, {tp.kernel_counts().compiled - before[1]} new kernels"
-    )
+    print(f"{time.process_time() - start:.0f} s of CPU, {tp.kernel_counts().compiled - kernels} new kernels")
     return bool(grown)
 
 
