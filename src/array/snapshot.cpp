@@ -184,7 +184,7 @@ class SnapshotBuilder {
   /// The input has the axes in their order in memory, without those that repeat; a view puts them back.
   void number_input(Entry& entry) {
     const Dense& elements = (*entry.node)->elements;
-    if (elements.shape.empty()) {
+    if (elements.is_row_major() && std::ranges::all_of(elements.shape, [](int64_t n) { return n > 1; })) {
       std::tie(entry.input, entry.value) = input_for(elements);
       return;
     }

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "array/routine.h"
+#include "array/small_work.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "ops/creation.h"
@@ -34,8 +35,22 @@ void check_share(std::string_view layer, std::string_view what, double share) {
   fail(ErrorKind::Value, "{}: the {} must be from 0 to 1, not {}", layer, what, share);
 }
 
+/// A look at the labels of a mini-batch takes less time than starting two reductions.
+bool are_plainly_below(const Array& labels, int64_t classes) {
+  if (!runs_at_once(labels.size(), {&labels, 1}) || labels.rank() != 1) return false;
+  const Dense& x = labels.elements();
+  return visit(x.type, [&]<class T>(T) {
+    bool all = true;
+    for (int64_t i = 0; i < x.shape[0]; ++i) {
+      const auto label = static_cast<int64_t>(x.as<T>()[i * x.strides[0]]);
+      all &= label >= 0 && label < classes;
+    }
+    return all;
+  });
+}
+
 void check_labels(const Array& labels, int64_t classes) {
-  if (labels.size() == 0) return;
+  if (labels.size() == 0 || are_plainly_below(labels, classes)) return;
   const std::array ends = {astype(min(labels), DType::I64), astype(max(labels), DType::I64)};
   compute(ends);
   for (const Array& end : ends) {

@@ -86,16 +86,32 @@ Array joined_as(DType type, std::span<const Array> members) {
   return parts.size() == 1 ? parts[0] : concat(parts);
 }
 
+/// The elements of a vector from `start` on, in that shape.
+Array part_of(const Array& vector, int64_t start, const Shape& shape) {
+  IndexMap map(static_cast<int>(shape.size()), 1);
+  map.offset(0) = start;
+  for (int64_t loop = std::ssize(shape), stride = 1; loop-- > 0; stride *= shape[loop])
+    map.coefficient(0, static_cast<int>(loop)) = shape[loop] == 1 ? 0 : stride;
+  return prim::view(vector, shape, std::move(map));
+}
+
 /// A group's next weights and slots. The operands are its weights, its slots, and its members' gradients.
 std::vector<Array> advance(const Rule& rule, std::vector<Array> operands, size_t members) {
   const DType type = operands[0].type();
   const size_t kept = operands.size() - members;
-  for (const double number : rule.numbers) operands.emplace_back(Scalar(number).to(type));
+  // One vector is less to record and to look up than as many scalars.
+  const Dense vector = Dense::allocate(type, {std::ssize(rule.numbers)});
+  for (size_t i = 0; i < rule.numbers.size(); ++i)
+    Scalar(rule.numbers[i]).to(type).store(vector.data + (i * size_of(type)));
+  operands.emplace_back(vector);
   KeyWriter key = rule.key;
   key.add(members);
   const auto formula = [&](std::span<const Array> x) {
     std::vector<Array> state(x.begin(), x.begin() + static_cast<int64_t>(kept));
-    rule.advance(state, joined_as(type, x.subspan(kept, members)), x.subspan(kept + members));
+    std::vector<Array> numbers;
+    numbers.reserve(rule.numbers.size());
+    for (int64_t i = 0; i < vector.size(); ++i) numbers.push_back(part_of(x.back(), i, {}));
+    rule.advance(state, joined_as(type, x.subspan(kept, members)), numbers);
     return state;
   };
   return by_routine(std::move(key), operands, std::ref(formula));
@@ -109,15 +125,6 @@ void check_alike(std::span<const Array> arrays, std::span<const ArrayType> weigh
       fail(ErrorKind::Shape, "weight {} is {}, not {}", i, to_string(weights[i].shape),
            to_string(arrays[i].shape()));
   }
-}
-
-/// The elements of a vector from `start` on, in that shape.
-Array part_of(const Array& vector, int64_t start, const Shape& shape) {
-  IndexMap map(static_cast<int>(shape.size()), 1);
-  map.offset(0) = start;
-  for (int64_t loop = std::ssize(shape), stride = 1; loop-- > 0; stride *= shape[loop])
-    map.coefficient(0, static_cast<int>(loop)) = shape[loop] == 1 ? 0 : stride;
-  return prim::view(vector, shape, std::move(map));
 }
 
 /// The members as one vector, if they lie end to end in one buffer, as those of the last step do.
@@ -198,7 +205,7 @@ std::vector<Array> Optimiser::step(const std::variant<Sgd, Adam>& method, std::s
   Slots slots(slots_.size());
   for (size_t g = 0; g < groups_.size(); ++g) {
     std::vector<Array> operands;
-    operands.reserve(1 + slots_.size() + groups_[g].size() + rule.numbers.size());
+    operands.reserve(1 + slots_.size() + groups_[g].size() + 1);
     operands.push_back(next[g]);
     for (const std::vector<Array>& slot : slots_) operands.push_back(slot[g]);
     for (const int i : groups_[g]) operands.push_back(gradients[i]);
