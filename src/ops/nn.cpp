@@ -1,5 +1,6 @@
 #include "ops/nn.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -37,16 +38,10 @@ void check_share(std::string_view layer, std::string_view what, double share) {
 
 /// A look at the labels of a mini-batch takes less time than starting two reductions.
 bool are_plainly_below(const Array& labels, int64_t classes) {
-  if (!runs_at_once(labels.size(), {&labels, 1}) || labels.rank() != 1) return false;
+  if (!runs_at_once(labels.size(), {&labels, 1}) || labels.type() != DType::I64) return false;
   const Dense& x = labels.elements();
-  return visit(x.type, [&]<class T>(T) {
-    bool all = true;
-    for (int64_t i = 0; i < x.shape[0]; ++i) {
-      const auto label = static_cast<int64_t>(x.as<T>()[i * x.strides[0]]);
-      all &= label >= 0 && label < classes;
-    }
-    return all;
-  });
+  const auto is_class = [&](int64_t label) { return label >= 0 && label < classes; };
+  return x.is_row_major() && std::all_of(x.as<int64_t>(), x.as<int64_t>() + x.size(), is_class);
 }
 
 void check_labels(const Array& labels, int64_t classes) {

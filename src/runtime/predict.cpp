@@ -26,6 +26,7 @@ Work work_with_waiting(const Plan& plan, const Step& step) {
   constexpr double kStartCycles = 8000;  // Its recording and look-up included.
   constexpr double kF64PerCycle = 32;
   constexpr double kCachedBytesPerCycle = 24;
+  constexpr double kOwnCache = 2 << 20;
   Work work = work_of(plan, step);
   const auto* pipeline = std::get_if<Pipeline>(&step.work);
   if (pipeline == nullptr || device_for(plan, *pipeline) != nullptr) return work;
@@ -34,6 +35,9 @@ Work work_with_waiting(const Plan& plan, const Step& step) {
   const double cycles = std::max(work.cycles + ((work.as_f64 + (work.as_f32 / 2)) / kF64PerCycle),
                                  (work.read + work.written) / kCachedBytesPerCycle);
   work.cycles += (kStartCycles * threads) + (cycles * (threads - busy) / busy);
+  // The last step has left its results in the caches of other cores.
+  if (busy > 1)
+    work.cycles += 2 * std::min(work.read + work.written, kOwnCache * busy) / kCachedBytesPerCycle;
   return work;
 }
 

@@ -11,7 +11,8 @@ namespace tempe::runtime {
 double predict_seconds(const Plan& plan);
 double predict_seconds(const Work& work);
 
-/// A step's work, with the cycles that the CPU's threads lose while it starts, and for want of blocks.
+/// A step's work, with the cycles that the CPU's threads lose while it starts, for want of blocks, and on
+/// each other's caches.
 Work work_with_waiting(const Plan& plan, const Step& step);
 
 /// A line for `explain`, with the longest step and what binds it.
