@@ -1,9 +1,13 @@
 #include "tempe/catalog/extension.h"
 
+#include <hwy/targets.h>
+#include <oneapi/dnnl/dnnl.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <vector>
 
 #include "method.h"
@@ -121,7 +125,19 @@ class Library : public catalog::ConvolutionLibrary {
   }
 };
 
+/// A packed filter follows the width of the vectors, on which the machines of a cluster must agree.
+void hold_to(std::string_view isa) {
+  if (isa.empty()) return;
+  // Highway gives the better sets the lower bits.
+  hwy::DisableTargets(isa == "avx2" ? HWY_AVX2 - 1 : HWY_STATIC_TARGET - 1);
+  dnnl_set_max_cpu_isa(isa == "avx2" ? dnnl_cpu_isa_avx2 : dnnl_cpu_isa_sse41);
+}
+
 }  // namespace
 }  // namespace tempe::dnn
 
-TEMPE_EXTENSION { tempe::catalog::set_convolution_library(new tempe::dnn::Library); }
+TEMPE_EXTENSION {
+  const char* isa = std::getenv("TEMPE_ISA");  // NOLINT(concurrency-mt-unsafe)
+  tempe::dnn::hold_to(isa != nullptr ? isa : "");
+  tempe::catalog::set_convolution_library(new tempe::dnn::Library);
+}

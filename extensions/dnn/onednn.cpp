@@ -1,6 +1,7 @@
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <exception>
 #include <map>
 #include <tuple>
@@ -17,6 +18,10 @@ namespace {
 using Description = dnnl::memory::desc;
 using Format = dnnl::memory::format_tag;
 constexpr auto kFloat = dnnl::memory::data_type::f32;
+
+/// A packed filter starts with its layout. oneDNN chooses that by the CPU's caches too, and the filter may go
+/// to another machine.
+constexpr size_t kLayoutBytes = 1024;
 
 /// Our pool, as so many threads. oneDNN cuts its sums by their number, so that follows from the layer alone.
 class Team : public dnnl::threadpool_interop::threadpool_iface {
@@ -90,6 +95,7 @@ struct Compiled {
     constexpr auto kDirectly = dnnl::algorithm::convolution_direct;
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);  // The environment could choose bfloat16.
     const dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training,
                                                             kDirectly, images, any, outputs, stride, gaps,
                                                             padding, padding, attributes);
@@ -104,11 +110,15 @@ struct Compiled {
     primitive = dnnl::primitive(chosen);
     filter = layer.pass == Pass::BackwardFilter ? chosen.diff_weights_desc(0) : chosen.weights_desc(0);
     scratch = chosen.scratchpad_desc();
+    layout = filter.get_blob();
+    expect(layout.size() <= kLayoutBytes, "room for a filter's layout");
+    layout.resize(kLayoutBytes);
   }
 
   Description images;
   Description outputs;
   Description filter;
+  std::vector<uint8_t> layout;  ///< Of the filter.
   Description scratch;
   dnnl::primitive primitive;
 };
@@ -150,17 +160,18 @@ void reorder(const Convolution& layer, const Description& from, const void* sour
 }
 
 int64_t packed_size(const Convolution& layer, DType /*type*/) {
-  return static_cast<int64_t>(compiled(layer)->filter.get_size() / sizeof(float));
+  return static_cast<int64_t>((kLayoutBytes + compiled(layer)->filter.get_size()) / sizeof(float));
 }
 
 void pack(const Convolution& layer, const Dense& filter, void* packed) {
   const Dense plain = row_major(filter);
-  reorder(layer, filter_description(layer, row_major_strides(plain.shape)), plain.data,
-          compiled(layer)->filter, packed);
+  const std::shared_ptr<const Compiled> pass = compiled(layer);
+  reorder(layer, filter_description(layer, row_major_strides(plain.shape)), plain.data, pass->filter,
+          std::ranges::copy(pass->layout, static_cast<uint8_t*>(packed)).out);
 }
 
 /// One image at a time, so that its steps find it in the cache.
-void apply_to(const Job& job, const Compiled& pass, int64_t first, int64_t last) {
+void apply_to(const Job& job, const Compiled& pass, const void* filter, int64_t first, int64_t last) {
   const Convolution& layer = job.layer;
   const bool forward = layer.pass == Pass::Forward;
   const Shape from = forward ? layer.image_shape(1) : layer.output_shape(1);
@@ -172,7 +183,7 @@ void apply_to(const Job& job, const Compiled& pass, int64_t first, int64_t last)
   const std::unordered_map<int, dnnl::memory> arguments = {
       {forward ? DNNL_ARG_SRC : DNNL_ARG_DIFF_DST, input},
       {forward ? DNNL_ARG_DST : DNNL_ARG_DIFF_SRC, output},
-      {DNNL_ARG_WEIGHTS, memory(pass.filter, job.second)},
+      {DNNL_ARG_WEIGHTS, memory(pass.filter, filter)},
       {DNNL_ARG_SCRATCHPAD,
        memory(pass.scratch, scratch_bytes(static_cast<int64_t>(pass.scratch.get_size())))}};
   for (int64_t image = first; image < last; ++image) {
@@ -187,8 +198,17 @@ void apply_to(const Job& job, const Compiled& pass, int64_t first, int64_t last)
 
 void apply(const Job& job) {
   const std::shared_ptr<const Compiled> pass = compiled(job.layer);
+  const auto* const packed = static_cast<const uint8_t*>(job.second);
+  const void* filter = packed + kLayoutBytes;
+  Dense own;
+  if (std::memcmp(packed, pass->layout.data(), kLayoutBytes) != 0) {
+    own = Dense::allocate(DType::U8, {static_cast<int64_t>(pass->filter.get_size())});
+    reorder(job.layer, Description(std::vector(packed, packed + kLayoutBytes)), filter, pass->filter,
+            own.data);
+    filter = own.data;
+  }
   in_tasks(job.images, job.layer.multiplications(), [&](int64_t first, int64_t last) {
-    checked(job.layer, [&] { apply_to(job, *pass, first, last); });
+    checked(job.layer, [&] { apply_to(job, *pass, filter, first, last); });
   });
 }
 

@@ -19,20 +19,6 @@ DType unsigned_type(DType type) {
   return is_signed(type) ? static_cast<DType>(static_cast<int>(type) + kDistance) : type;
 }
 
-/// What NetCDF puts where nothing was written.
-Scalar default_fill(DType type) {
-  return visit(type, []<class T>(T) {
-    constexpr int kFromTheEnd = sizeof(T) == 8 ? 1 : 0;
-    if constexpr (std::is_floating_point_v<T>) {
-      return Scalar(static_cast<T>(9.9692099683868690e36));
-    } else if constexpr (std::is_signed_v<T>) {
-      return Scalar(static_cast<T>(std::numeric_limits<T>::min() + 1 + kFromTheEnd));
-    } else {
-      return Scalar(static_cast<T>(std::numeric_limits<T>::max() - kFromTheEnd));
-    }
-  });
-}
-
 /// None if no stored number could equal it.
 std::optional<Scalar> as_stored(Scalar number, DType stored) {
   if (is_signed(number.type()) && unsigned_type(number.type()) == stored) return number.to(stored);
@@ -55,6 +41,19 @@ std::vector<Scalar> numbers(const Attributes& attrs, std::string_view name) {
 
 }  // namespace
 
+Scalar default_fill(DType type) {
+  return visit(type, []<class T>(T) {
+    constexpr int kFromTheEnd = sizeof(T) == 8 ? 1 : 0;
+    if constexpr (std::is_floating_point_v<T>) {
+      return Scalar(static_cast<T>(9.9692099683868690e36));
+    } else if constexpr (std::is_signed_v<T>) {
+      return Scalar(static_cast<T>(std::numeric_limits<T>::min() + 1 + kFromTheEnd));
+    } else {
+      return Scalar(static_cast<T>(std::numeric_limits<T>::max() - kFromTheEnd));
+    }
+  });
+}
+
 Decoding::Decoding(const Header& header, const Storage& storage) : stored_(storage.type) {
   const Attributes& attrs = header.attrs;
   const std::string is_unsigned = text_of(attrs, "_Unsigned");
@@ -76,7 +75,8 @@ Decoding::Decoding(const Header& header, const Storage& storage) : stored_(stora
   is_packed_ = unpacked.has_value();
 
   std::vector<Scalar> marks = numbers(attrs, "_FillValue");
-  if (marks.empty() && header.has_default_fill && stored_ == storage.type &&
+  // By NetCDF's conventions, bytes have too few values to spare one unasked.
+  if (marks.empty() && header.has_default_fill && stored_ == storage.type && size_of(stored_) > 1 &&
       (is_packed_ || is_float(stored_)))
     marks.push_back(default_fill(stored_));
   std::ranges::copy(numbers(attrs, "missing_value"), std::back_inserter(marks));

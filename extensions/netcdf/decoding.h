@@ -43,6 +43,9 @@ class Decoding {
   double later_offset_ = -0.0;
 };
 
+/// What NetCDF puts where nothing was written.
+Scalar default_fill(DType type);
+
 /// Without those that say how the numbers were stored, which do not hold for the values.
 Attributes without_encoding(Attributes attrs);
 

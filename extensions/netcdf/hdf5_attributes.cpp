@@ -25,7 +25,8 @@ std::vector<std::string> read_texts(hid_t attribute, hid_t type, int64_t count) 
   std::string all(count * size, '\0');
   check(H5Aread(attribute, type, all.data()));
   for (int64_t i = 0; i < count; ++i) {
-    const std::string text = all.substr(i * size, size);
+    std::string text = all.substr(i * size, size);
+    if (H5Tget_strpad(type) == H5T_STR_SPACEPAD) text.erase(text.find_last_not_of(' ') + 1);
     texts.push_back(text.substr(0, text.find('\0')));
   }
   return texts;
@@ -71,6 +72,11 @@ std::optional<Attribute> read_attribute(hid_t object, const char* name) {
   const std::optional<DType> numeric = element_type(type);
   if (!numeric) return {};
   return Attribute{name, read_numbers(attribute, type, *numeric, count)};
+}
+
+std::vector<Scalar> numbers_attribute(hid_t object, const char* name) {
+  std::optional<Attribute> attribute = read_attribute(object, name);
+  return attribute ? numbers_of({std::move(*attribute)}, name) : std::vector<Scalar>();
 }
 
 Attributes read_attributes(hid_t object) {

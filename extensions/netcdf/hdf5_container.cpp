@@ -93,6 +93,7 @@ class File : public Container {
   struct Survey {
     std::vector<std::string> variables;
     std::map<haddr_t, Dimension> dimensions;
+    std::map<int64_t, haddr_t> numbered;  ///< The dimensions by NetCDF's numbers.
   };
 
   Id open(const std::string& path) const {
@@ -119,7 +120,8 @@ class File : public Container {
       std::vector<std::string> names = several ? *several : std::vector{text_of({*labels}, labels->name)};
       if (names.size() == header.dims.size()) header.dims = std::move(names);
     }
-    const std::vector<haddr_t> scales = scales_of(dataset, header.shape.size());
+    std::vector<haddr_t> scales = scales_of(dataset, header.shape.size());
+    if (!scales.empty()) complete(scales, dataset, survey());
     for (size_t axis = 0; axis < scales.size(); ++axis) {
       const auto found = survey().dimensions.find(scales[axis]);
       if (found == survey().dimensions.end() || found->second.name.empty()) continue;
@@ -127,6 +129,16 @@ class File : public Container {
       if (found->second.is_unlimited) header.shape[axis] = found->second.length;
     }
     return header;
+  }
+
+  /// A scale can have no scales of its own, so one with several axes gives the numbers of their dimensions.
+  static void complete(std::vector<haddr_t>& scales, hid_t dataset, const Survey& survey) {
+    if (std::ranges::count(scales, HADDR_UNDEF) == 0) return;
+    const std::vector<Scalar> numbers = numbers_attribute(dataset, "_Netcdf4Coordinates");
+    for (size_t axis = 0; axis < std::min(scales.size(), numbers.size()); ++axis) {
+      const auto found = survey.numbered.find(numbers[axis].to(DType::I64).as<int64_t>());
+      if (scales[axis] == HADDR_UNDEF && found != survey.numbered.end()) scales[axis] = found->second;
+    }
   }
 
   /// It opens every data set, so a plain one is read without it.
@@ -140,13 +152,30 @@ class File : public Container {
     check(H5Lvisit2(open_.root(), H5_INDEX_NAME, H5_ITER_NATIVE, note, &links));
     std::ranges::sort(links);
     Survey survey;
+    std::vector<std::string> later;
     for (const auto& [order, path] : links) {
-      if (const std::optional<Id> dataset = open_.dataset(path)) add(survey, path, *dataset);
+      const std::optional<Id> dataset = open_.dataset(path);
+      if (dataset && !add(survey, path, *dataset)) later.push_back(path);
+    }
+    for (const std::string& path : later) {
+      const Id dataset = open(path);
+      const Shape shape = shape_of(Id(H5Dget_space(dataset)));
+      std::vector<haddr_t> scales = scales_of(dataset, shape.size());
+      complete(scales, dataset, survey);
+      stretch(survey, scales, shape);
     }
     return survey_.emplace(std::move(survey));
   }
 
-  static void add(Survey& survey, std::string path, hid_t dataset) {
+  static void stretch(Survey& survey, const std::vector<haddr_t>& scales, const Shape& shape) {
+    for (size_t axis = 0; axis < scales.size(); ++axis) {
+      int64_t& length = survey.dimensions[scales[axis]].length;
+      length = std::max(length, shape[axis]);
+    }
+  }
+
+  /// False if some of its dimensions are still to be found.
+  static bool add(Survey& survey, std::string path, hid_t dataset) {
     const Id space = H5Dget_space(dataset);
     const Shape shape = shape_of(space);
     const std::vector<haddr_t> scales = scales_of(dataset, shape.size());
@@ -156,15 +185,16 @@ class File : public Container {
       check(H5Sget_simple_extent_dims(space, nullptr, limits.data()));
       Dimension& dimension = survey.dimensions[scales[0]];
       dimension.name = path.substr(leaf);
-      dimension.is_unlimited = limits[0] == H5S_UNLIMITED && H5Aexists(dataset, "_Netcdf4Dimid") > 0;
+      for (const Scalar number : numbers_attribute(dataset, "_Netcdf4Dimid")) {
+        dimension.is_unlimited = limits[0] == H5S_UNLIMITED;
+        survey.numbered[number.to(DType::I64).as<int64_t>()] = scales[0];
+      }
     }
-    for (size_t axis = 0; axis < scales.size(); ++axis) {
-      int64_t& length = survey.dimensions[scales[axis]].length;
-      length = std::max(length, shape[axis]);
-    }
-    if (text_attribute(dataset, "NAME").starts_with(kBareDimension)) return;
+    stretch(survey, scales, shape);
+    if (text_attribute(dataset, "NAME").starts_with(kBareDimension)) return true;
     if (path.substr(leaf).starts_with(kNotCoordinate)) path.erase(leaf, kNotCoordinate.size());
     survey.variables.push_back(std::move(path));
+    return std::ranges::count(scales, HADDR_UNDEF) == 0;
   }
 
   std::shared_ptr<const SourceFile> file_;

@@ -84,6 +84,8 @@ Shape shape_of(hid_t space);
 /// Text and numbers, in the order in which they were made. Those that only serve NetCDF-4 are among them.
 Attributes read_attributes(hid_t object);
 std::optional<Attribute> read_attribute(hid_t object, const char* name);
+/// Empty if there is none, or if it is text.
+std::vector<Scalar> numbers_attribute(hid_t object, const char* name);
 void write_attribute(hid_t object, const Attribute& attribute);
 
 /// Whether HDF5 or NetCDF-4 keeps its own records under this name.

@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "decoding.h"
+
 namespace tempe::netcdf::hdf5 {
 namespace {
 
@@ -21,6 +23,18 @@ Scalar fill_of(hid_t creation, hid_t stored, DType type) {
   if (status != H5D_FILL_VALUE_UNDEFINED)
     check(H5Pget_fill_value(creation, memory_type(stored, type), fill.data()));
   return Scalar::load(type == DType::Bool ? DType::U8 : type, fill.data());
+}
+
+/// NetCDF's own fill value, if the data set ends before its unlimited dimension and HDF5 does not fill it so.
+std::optional<Scalar> fill_past_end(const Storage& storage, hid_t dataset, hid_t creation) {
+  H5D_fill_value_t status{};
+  H5D_fill_time_t time{};
+  check(H5Pfill_value_defined(creation, &status));
+  check(H5Pget_fill_time(creation, &time));
+  const bool is_filled = status == H5D_FILL_VALUE_USER_DEFINED && time != H5D_FILL_TIME_NEVER;
+  if (is_filled || shape_of(Id(H5Dget_space(dataset))) == storage.shape) return {};
+  const std::vector<Scalar> given = numbers_attribute(dataset, "_FillValue");
+  return given.empty() ? default_fill(storage.type) : given[0].to(storage.type);
 }
 
 /// False if one of the filters is left to HDF5.
@@ -132,9 +146,10 @@ void find_chunks(Storage& storage, hid_t dataset, const std::shared_ptr<const So
     fail_reading(storage.file, "the elements of {:?} lie in other files, which must be read themselves",
                  storage.variable);
   storage.type = element_type(stored).value_or(DType::F64);
-  storage.fill = fill_of(creation, stored, storage.type);
+  const std::optional<Scalar> padding = fill_past_end(storage, dataset, creation);
+  storage.fill = padding.value_or(fill_of(creation, stored, storage.type));
 
-  bool is_direct = is_ordinary(stored, storage.type) && layout != H5D_COMPACT;
+  bool is_direct = is_ordinary(stored, storage.type) && layout != H5D_COMPACT && !padding;
   if (layout == H5D_CHUNKED) {
     std::array<hsize_t, H5S_MAX_RANK> extents{};
     const int rank = check(H5Pget_chunk(creation, H5S_MAX_RANK, extents.data()));

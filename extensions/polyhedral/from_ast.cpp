@@ -131,8 +131,9 @@ bool write_schedule(loops::Builder& builder, Schedule schedule, const WritePiece
   const Node root(isl_ast_build_node_from_schedule(build.get(), schedule.release()));
   if (!root) return false;
   isl_ctx_set_max_operations(context, 0);  // Reading the tree must not fail halfway.
+  isl_ctx_reset_error(context);
   AstWriter(builder, write_piece).write(root);
-  return true;
+  return isl_ctx_last_error(context) == isl_error_none;  // It gives 0 for a number past 64 bits.
 }
 
 }  // namespace tempe::polyhedral

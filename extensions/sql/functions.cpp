@@ -113,7 +113,7 @@ void scan(duck::CallInfo* info, duck::Chunk* chunk) {
             auto& [batch, row] = *static_cast<Cursor*>(duckdb_function_get_local_init_data(info));
             while (row == batch.rows) {
               if (exchange.is_stopped) fail(ErrorKind::Value, "the query was stopped");
-              batch = {};
+              batch = {};  // DuckDB has copied any strings of it that it still needs.
               row = 0;
               std::optional<Batch> next = reading.next();
               if (!next) return duckdb_data_chunk_set_size(chunk, 0);

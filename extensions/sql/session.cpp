@@ -62,10 +62,12 @@ duck::Database* open_database() {
   duck::Config* made = nullptr;
   duck::duckdb_create_config(&made);
   const duck::Owned<duck::Config, duck::duckdb_destroy_config> config(made);
-  constexpr std::array<std::pair<const char*, const char*>, 7> kOptions = {{
+  constexpr std::array<std::pair<const char*, const char*>, 8> kOptions = {{
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"},
       {"allow_persistent_secrets", "false"},
+      // It holds no data to protect, and would refuse every query after one internal error.
+      {"disable_database_invalidation", "true"},
       {"enable_external_file_cache", "false"},
       {"pin_threads", "off"},
       {"temp_directory", ""},
@@ -149,6 +151,7 @@ Session::Session(const std::filesystem::path& database)
   if (is_first) {
     register_functions(connection(), &instance_.exchange);
     set("TimeZone", "UTC");
+    set("Calendar", "gregorian");  // It would follow the locale.
   }
   if (!database.empty()) {
     const io::InputFile readable(database);

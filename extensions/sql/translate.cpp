@@ -21,7 +21,8 @@ constexpr std::string_view kVolatile =
     "random uuid uuidv4 uuidv7 gen_random_uuid setseed nextval currval now today get_current_timestamp "
     "transaction_timestamp get_current_time current_date current_time current_timestamp localtime "
     "localtimestamp "
-    "current_localtime current_localtimestamp age";
+    "current_localtime current_localtimestamp age ago pg_conf_load_time pg_postmaster_start_time "
+    "txid_current current_connection_id current_query_id current_transaction_id";
 
 /// Aggregates and window functions whose results depend on the order of equal rows.
 constexpr std::string_view kSeeOrder =
@@ -29,7 +30,7 @@ constexpr std::string_view kSeeOrder =
     "min_by "
     "arg_max argmax max_by arg_min_null arg_max_null arg_min_nulls_last arg_max_nulls_last approx_quantile "
     "reservoir_quantile approx_top_k json_group_array json_group_object row_number lag lead first_value "
-    "last_value nth_value ntile fill";
+    "last_value nth_value ntile fill json_group_structure";
 
 const Tree* find_modifier(const Tree& node, std::string_view part_of_type) {
   for (const Tree& modifier : node["modifiers"]) {

@@ -124,9 +124,11 @@ def _rows(path: str | os.PathLike[str]) -> Iterator[tuple[str, dict[str, str]]]:
         )
     names = next(csv.reader([line], delimiter=head[1], skipinitialspace=True))
     reader = csv.reader(lines, delimiter=head[1], skipinitialspace=True, strict=True)
+    # With `--print-details all`, some sections print narrow tables of their own among the rows.
+    least = names.index("Section Name") + 1 if "Section Name" in names else 0
     try:
         for cells in reader:
-            if any(cells) and not cells[0].startswith("=="):
+            if len(cells) >= least and any(cells) and not cells[0].startswith("=="):
                 row = dict.fromkeys(names, "") | dict(zip(names, map(str.strip, cells), strict=False))
                 yield f"{path}:{skipped + reader.line_num}", row
     except csv.Error as error:

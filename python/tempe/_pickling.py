@@ -7,7 +7,11 @@ from contextlib import contextmanager, suppress
 
 @contextmanager
 def letting_dask_work() -> Iterator[None]:
-    """A client pickles a task under a reentrant lock that its event loop needs. This lets it go."""
+    """A client pickles a task under a reentrant lock that its event loop needs. This lets it go.
+
+    Dask has no public way: it calls nothing of an argument's before it takes the lock, and a second client
+    would not help, since a local cluster's scheduler runs on the first one's loop.
+    """
     clients = getattr(getattr(sys.modules.get("distributed"), "Client", None), "_instances", ())
     released = []
     for lock in [client._refcount_lock for client in clients if hasattr(client, "_refcount_lock")]:

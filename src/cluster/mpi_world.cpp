@@ -62,7 +62,7 @@ bool MpiWorld::is_started() {
 
 MpiWorld::MpiWorld() : world_(symbol("ompi_mpi_comm_world")), byte_(symbol("ompi_mpi_byte")) {
   constexpr int kThreadSerialized = 2;
-  int provided = 0;
+  int provided = 0;  // Open MPI gives any level that is asked for.
   call(symbol("MPI_Init_thread"), nullptr, nullptr, kThreadSerialized, &provided);
   call(symbol("MPI_Comm_rank"), world_, &rank_);
   call(symbol("MPI_Comm_size"), world_, &size_);

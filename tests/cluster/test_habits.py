@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+import threading
 
 import numpy as np
 import pytest
@@ -57,6 +58,26 @@ def test_arrays_on_the_workers_can_be_given_to_dask(small_client, everything, tm
         assert small_client.submit(np.max, tp.asarray(X) * 2, pure=False).result() == 2 * X.max()
         y = (tp.read(tmp_path / "x.npy") * 2).compute()
         np.testing.assert_array_equal(y.to_dask((1500, 100)).compute(), 2 * X)
+
+
+def test_pickling_lets_the_clients_loop_release_a_future(small_client, everything):
+    """It fails if Dask renames the lock, or takes another."""
+    held = [small_client.submit(int, pure=False)]
+
+    class Releasing:
+        def __reduce__(self):
+            held.clear()
+            return int, ()
+
+    def submit():
+        results.append(small_client.submit(np.add, Releasing(), y, pure=False).result())
+
+    with tp.config(cluster=small_client):
+        y, results = (tp.asarray(X[:1000]) * 2).compute(), []
+        thread = threading.Thread(target=submit, daemon=True)
+        thread.start()
+        thread.join(60)
+        np.testing.assert_array_equal(results, [X[:1000] * 2])
 
 
 def test_a_closed_client_loses_only_its_arrays(small_client, everything):

@@ -43,6 +43,20 @@ def test_a_long_stencil_spreads_unasked_and_then_moves_only_halos():
     assert output(2, *python(source)) == "0\nTrue\nTrue\n"
 
 
+def test_a_filter_serves_a_rank_whose_cpu_would_lay_it_out_otherwise():
+    program = python(
+        """
+        x, w = (np.random.default_rng(0).random(shape, np.float32) for shape in [(8, 48, 16, 16), (48, 48, 4, 4)])
+        windows = np.lib.stride_tricks.sliding_window_view(x, (4, 4), axis=(2, 3))
+        expected = np.einsum("nchwij,fcij->nfhw", windows, w, optimize=True)
+        np.testing.assert_allclose(tp.nn.conv2d(tp.asarray(x), tp.asarray(w)), expected, 1e-4)
+        print(tp.traffic().rounds > 0)
+        """
+    )
+    older = ["env", "ONEDNN_MAX_CPU_ISA=SSE41", *program]
+    assert output(1, *program, ":", "-n", 1, *older, **EVERYTHING) == "True\n"
+
+
 def test_explain_gives_the_bytes_of_training(tmp_path):
     source = "print(sum(fit(rand(3000, 50, 0.0, 1.0, 1.0, 1), fill(1.0, 3000, 1), 1, 2, 'BSP', 'BATCH')));"
     (tmp_path / "a.daphne").write_text(same_training.SCRIPT + source.replace("'", '"'))

@@ -1,6 +1,7 @@
 // NVIDIA's driver, NVRTC, cuBLAS and cuSOLVER for two devices that do not exist. The host's compiler compiles
 // each kernel behind mock_kernel.h, and a group's threads take turns at each barrier. Work waits in its
 // stream until that is synchronised, new memory holds rubbish, and a page that cannot be touched follows it.
+// Kernels and handles take memory too, and like streams they belong to one context.
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -9,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
@@ -24,6 +24,7 @@
 #include <vector>
 
 #include "cuda_api.h"
+#include "mock_algebra.h"
 
 using tempe::device::cuda::Count;
 using tempe::device::cuda::Pointer;
@@ -43,8 +44,16 @@ Count mock_waiting;  // In any stream.
 
 namespace {
 
+int setting(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoi(text) : otherwise;
+}
+
+constexpr unsigned kWarp = 32;
 constexpr size_t kPage = 4096;
-constexpr size_t kMemory = size_t{1} << 30;
+constexpr size_t kModuleBytes = 4096;
+constexpr size_t kHandleBytes = 8 << 20;
+const size_t kMemory = static_cast<size_t>(setting("MOCK_CUDA_MEBIBYTES", 1024)) << 20;
 
 using Stream = std::deque<std::function<void()>>;
 
@@ -59,6 +68,8 @@ struct Kernel {
   void (*run)(void**);
   const size_t* sizes;  // Of its parameters, and then 0.
   std::array<unsigned, 2>* position;
+  Device* device;
+  int most_threads;
 };
 
 std::recursive_mutex mutex;
@@ -77,14 +88,25 @@ Device& current() {
 }
 
 void* checked(Pointer pointer, size_t bytes) {
+  const std::scoped_lock lock(mutex);
   auto after = current().memory.upper_bound(pointer);
   require(after-- != current().memory.begin() && pointer + bytes <= after->first + after->second,
           "memory of this device");
   return reinterpret_cast<void*>(pointer);
 }
 
+bool takes(size_t bytes) {
+  const std::scoped_lock lock(mutex);
+  if (current().used + bytes > kMemory) return false;
+  current().used += bytes;
+  return true;
+}
+
 Stream& stream_of(void* stream) {
-  return stream != nullptr ? *static_cast<Stream*>(stream) : current().kernels;
+  if (stream == nullptr) return current().kernels;
+  require(std::ranges::any_of(current().streams, [&](Stream& own) { return &own == stream; }),
+          "a stream of the current context");
+  return *static_cast<Stream*>(stream);
 }
 
 int enqueue(void* stream, int counter, Count count, std::function<void()> work) {
@@ -100,7 +122,7 @@ int enqueue(void* stream, int counter, Count count, std::function<void()> work) 
 struct Fiber {
   std::jmp_buf place;
   std::vector<char> stack;
-  bool is_busy = false;
+  int site = 0;  // Where it waits: above 0 for a barrier, below for a shuffle, and 0 at its end.
 };
 
 std::array<Fiber, 256> fibers;
@@ -108,15 +130,13 @@ Fiber* running = nullptr;
 std::jmp_buf scheduler;
 std::function<void()> body;
 
-void yield() {
+void yield(int site) {
+  running->site = site;
   if (_setjmp(running->place) == 0) _longjmp(scheduler, 1);
 }
 
 void serve() {
-  for (;; yield()) {
-    body();
-    running->is_busy = false;
-  }
+  for (;; yield(0)) body();
 }
 
 void resume(Fiber& fiber) {
@@ -131,89 +151,65 @@ void resume(Fiber& fiber) {
   setcontext(&context);
 }
 
-/// Every other group takes its threads backwards, so that a missing barrier shows.
+/// Runs a warp to its next barrier or its end, and gives that site.
+int run_warp(const Kernel& kernel, unsigned group, unsigned first, unsigned threads) {
+  const unsigned count = std::min(kWarp, threads - first);
+  do {
+    for (unsigned i = 0; i < count; ++i) {
+      const unsigned thread = first + (group % 2 == 0 ? i : count - 1 - i);
+      *kernel.position = {thread, group};
+      resume(fibers[thread]);
+    }
+    for (unsigned i = 0; i < count; ++i)
+      require(fibers[first + i].site == fibers[first].site, "a warp's threads at one shuffle or barrier");
+    require(fibers[first].site >= 0 || count == kWarp, "a whole warp at a shuffle");
+  } while (fibers[first].site < 0);
+  return fibers[first].site;
+}
+
+/// A shuffle holds only its own warp, and every other group runs backwards, so that a missing barrier shows.
 void run_groups(const Kernel& kernel, unsigned groups, unsigned threads, void** parameters) {
   body = [&] { kernel.run(parameters); };
+  const unsigned warps = (threads + kWarp - 1) / kWarp;
   for (unsigned group = groups; group-- > 0;) {
-    for (unsigned thread = 0; thread < threads; ++thread) fibers[thread].is_busy = true;
-    for (bool is_busy = true; std::exchange(is_busy, false);) {
-      for (unsigned i = 0; i < threads; ++i) {
-        const unsigned thread = group % 2 == 0 ? i : threads - 1 - i;
-        *kernel.position = {thread, group};
-        if (fibers[thread].is_busy) resume(fibers[thread]);
-        is_busy |= fibers[thread].is_busy;
-      }
+    const auto run = [&](unsigned i) {
+      return run_warp(kernel, group, kWarp * (group % 2 == 0 ? i : warps - 1 - i), threads);
+    };
+    for (int site = 1; site != 0;) {
+      site = run(0);
+      for (unsigned i = 1; i < warps; ++i) require(run(i) == site, "a group's threads at one barrier");
     }
   }
 }
 
-// Linear algebra, by columns.
+// Libraries.
+
+void check_handle(void* handle) { require(handle == &current(), "a handle of the current context"); }
 
 template <class T>
-int gemm(int ta, int tb, int m, int n, int k, const T* a, int lda, Count sa, const T* b, int ldb, Count sb,
-         T* c, int ldc, Count sc, int batch) {
-  require(lda >= (ta != 0 ? k : m) && ldb >= (tb != 0 ? n : k) && ldc >= m, "leading dimensions that suit");
-  return enqueue(nullptr, 4, 1, [=] {
-    for (Count all = 0; all < Count{batch} * m * n; ++all) {
-      const Count i = all % m;
-      const Count j = all / m % n;
-      const Count s = all / m / n;
-      double sum = 0;
-      for (Count l = 0; l < k; ++l)
-        sum += a[(s * sa) + (ta != 0 ? l + (i * lda) : i + (l * lda))] *
-               b[(s * sb) + (tb != 0 ? j + (l * ldb) : l + (j * ldb))];
-      c[(s * sc) + i + (j * ldc)] = static_cast<T>(sum);
-    }
-  });
+void check_elements(const T* first, Count count) {
+  const auto pointer = reinterpret_cast<Pointer>(first);
+  require(pointer % sizeof(T) == 0, "aligned elements");
+  checked(pointer, count * sizeof(T));
 }
 
 template <class T>
-int potrf(int upper, int n, T* a, int* status) {
-  require(upper == 1, "the upper triangle");
+mock::Matrices<T> valid(mock::Matrices<T> x, int batch) {
+  require(x.pitch >= (x.is_transposed ? x.columns : x.rows), "a leading dimension that suits");
+  check_elements(x.data, &x.at(batch - 1, x.rows - 1, x.columns - 1) - x.data + 1);
+  return x;
+}
+
+template <class T>
+int factor(void* handle, int n, T* a, int pitch, T* room, int* status, const std::function<int()>& work) {
+  check_handle(handle);
+  require(pitch == n && reinterpret_cast<Pointer>(room) % 256 == 0, "a dense matrix, and aligned room");
+  check_elements(a, Count{n} * n);
+  check_elements(room, Count{n} * n);
+  check_elements(status, 1);
   return enqueue(nullptr, 5, 1, [=] {
-    *status = 0;
-    for (int j = 0; j < n && *status == 0; ++j) {
-      for (int i = 0; i <= j; ++i) {
-        T rest = a[i + (j * n)];
-        for (int l = 0; l < i; ++l) rest -= a[l + (i * n)] * a[l + (j * n)];
-        if (i == j && !(rest > 0)) *status = j + 1;
-        a[i + (j * n)] = i == j ? std::sqrt(rest) : rest / a[i + (i * n)];
-      }
-    }
-  });
-}
-
-template <class T>
-int getrf(int n, T* a, int* pivots, int* status) {
-  return enqueue(nullptr, 5, 1, [=] {
-    *status = 0;
-    for (int j = 0; j < n; ++j) {
-      T* column = a + (j * n);
-      pivots[j] = static_cast<int>(
-          std::ranges::max_element(column + j, column + n, {}, [](T x) { return std::abs(x); }) - column);
-      for (int l = 0; l < n; ++l) std::swap(a[j + (l * n)], a[pivots[j] + (l * n)]);
-      if (column[j] == 0) *status = j + 1;
-      for (int i = j + 1; i < n; ++i) column[i] /= column[j];
-      for (int l = j + 1; l < n; ++l) {
-        for (int i = j + 1; i < n; ++i) a[i + (l * n)] -= column[i] * a[j + (l * n)];
-      }
-    }
-  });
-}
-
-template <class T>
-int getrs(int n, int sides, const T* a, const int* pivots, T* b) {
-  return enqueue(nullptr, 5, 0, [=] {
-    for (T* x = b; x < b + (sides * n); x += n) {
-      for (int j = 0; j < n; ++j) std::swap(x[j], x[pivots[j]]);
-      for (int j = 0; j < n; ++j) {
-        for (int i = j + 1; i < n; ++i) x[i] -= a[i + (j * n)] * x[j];
-      }
-      for (int j = n; j-- > 0;) {
-        x[j] /= a[j + (j * n)];
-        for (int i = 0; i < j; ++i) x[i] -= a[i + (j * n)] * x[j];
-      }
-    }
+    *status = work();
+    std::fill_n(room, n * n, 123);
   });
 }
 
@@ -221,11 +217,6 @@ template <class T, class U>
 int give(T* to, U value) {
   *to = value;
   return 0;
-}
-
-int setting(const char* name, int otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoi(text) : otherwise;
 }
 
 const std::string& text_of(void* program) { return *static_cast<std::string*>(program); }
@@ -281,7 +272,8 @@ int cuMemGetInfo_v2(size_t* free, size_t* total) {
 
 int cuMemAlloc_v2(Pointer* pointer, size_t bytes) {
   const std::scoped_lock lock(mutex);
-  if (current().used + bytes > kMemory) return 2;
+  if (bytes == 0) return 1;
+  if (!takes(bytes)) return 2;
   const size_t whole = (bytes + kPage - 1) / kPage * kPage;
   auto* pages =
       static_cast<char*>(mmap(nullptr, whole + (2 * kPage), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) +
@@ -289,7 +281,7 @@ int cuMemAlloc_v2(Pointer* pointer, size_t bytes) {
   mprotect(pages, whole, PROT_READ | PROT_WRITE);
   std::memset(pages, 0x7b, whole);
   *pointer = reinterpret_cast<Pointer>(pages + ((whole - bytes) / 256 * 256));
-  current().used += current().memory[*pointer] = bytes;
+  current().memory[*pointer] = bytes;
   return 0;
 }
 
@@ -331,6 +323,7 @@ int cuCtxSynchronize() {
 
 int cuModuleLoadData(void** module, const void* code) {
   if (std::memcmp(code, "\177ELF", 4) == 0) return 209;
+  if (!takes(kModuleBytes)) return 2;
   return give(module, new std::string(static_cast<const char*>(code)));
 }
 
@@ -345,17 +338,22 @@ int cuModuleGetFunction(void** function, void* module, const char* name) {
             "a kernel that compiles");
   }
   void* library = dlopen((file + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
-  *static_cast<void (**)()>(dlsym(library, "mock_yield")) = yield;
-  return give(function, new Kernel{reinterpret_cast<void (*)(void**)>(dlsym(library, "mock_run")),
-                                   *static_cast<const size_t**>(dlsym(library, "mock_sizes")),
-                                   static_cast<std::array<unsigned, 2>*>(dlsym(library, "mock_position"))});
+  *static_cast<void (**)(int)>(dlsym(library, "mock_yield")) = yield;
+  return give(function,
+              new Kernel{reinterpret_cast<void (*)(void**)>(dlsym(library, "mock_run")),
+                         *static_cast<const size_t**>(dlsym(library, "mock_sizes")),
+                         static_cast<std::array<unsigned, 2>*>(dlsym(library, "mock_position")), &current(),
+                         std::stoi(text_of(module).substr(text_of(module).rfind("KERNEL(") + 7))});
 }
 
-int cuLaunchKernel(void* function, unsigned groups, unsigned, unsigned, unsigned threads, unsigned, unsigned,
-                   unsigned, void* stream, void** parameters, void**) {
+int cuLaunchKernel(void* function, unsigned groups, unsigned rows, unsigned planes, unsigned threads,
+                   unsigned height, unsigned depth, unsigned, void* stream, void** parameters, void**) {
   const std::scoped_lock lock(mutex);
   const Kernel& kernel = *static_cast<Kernel*>(function);
-  require(groups > 0 && threads > 0 && threads <= fibers.size(), "a launch that is possible");
+  require(kernel.device == &current(), "a kernel of the current context");
+  require(groups > 0 && groups < 1U << 31 && rows * planes * height * depth == 1, "a grid that is possible");
+  require(threads > 0 && std::cmp_less_equal(threads, kernel.most_threads),
+          "threads within the kernel's bounds");
   std::vector<std::string> copies;
   for (size_t i = 0; kernel.sizes[i] != 0; ++i) {
     if (kernel.sizes[i + 1] != 0) checked(*static_cast<Pointer*>(parameters[i]), 1);
@@ -386,27 +384,47 @@ int nvrtcDestroyProgram(void** program) {
   return 0;
 }
 
-int cublasCreate_v2(void** handle) { return give(handle, &current()); }
-int cusolverDnCreate(void** handle) { return give(handle, &current()); }
+int cublasCreate_v2(void** handle) { return takes(kHandleBytes) ? give(handle, &current()) : 1; }
+int cusolverDnCreate(void** handle) { return takes(kHandleBytes) ? give(handle, &current()) : 7; }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LIBRARIES(letter, T)                                                                                 \
-  int cublas##letter##gemmStridedBatched(void*, int ta, int tb, int m, int n, int k, const T*, const T* a,   \
-                                         int lda, Count sa, const T* b, int ldb, Count sb, const T*, T* c,   \
-                                         int ldc, Count sc, int batch) {                                     \
-    return gemm(ta, tb, m, n, k, a, lda, sa, b, ldb, sb, c, ldc, sc, batch);                                 \
-  }                                                                                                          \
-  int cusolverDn##letter##potrf_bufferSize(void*, int, int n, T*, int, int* size) { return give(size, n); }  \
-  int cusolverDn##letter##getrf_bufferSize(void*, int, int n, T*, int, int* size) { return give(size, n); }  \
-  int cusolverDn##letter##potrf(void*, int upper, int n, T* a, int, T*, int, int* status) {                  \
-    return potrf(upper, n, a, status);                                                                       \
-  }                                                                                                          \
-  int cusolverDn##letter##getrf(void*, int, int n, T* a, int, T*, int* pivots, int* status) {                \
-    return getrf(n, a, pivots, status);                                                                      \
-  }                                                                                                          \
-  int cusolverDn##letter##getrs(void*, int, int n, int sides, const T* a, int, const int* pivots, T* b, int, \
-                                int*) {                                                                      \
-    return getrs(n, sides, a, pivots, b);                                                                    \
+#define LIBRARIES(letter, T)                                                                                \
+  int cublas##letter##gemmStridedBatched(void* handle, int ta, int tb, int m, int n, int k, const T* alpha, \
+                                         const T* a, int lda, Count sa, const T* b, int ldb, Count sb,      \
+                                         const T* beta, T* c, int ldc, Count sc, int batch) {               \
+    check_handle(handle);                                                                                   \
+    require(batch == 1 || sc >= Count{ldc} * (n - 1) + m, "results that lie apart");                        \
+    return enqueue(                                                                                         \
+        nullptr, 4, 1,                                                                                      \
+        std::bind_front(mock::multiply<T>, *alpha, valid<const T>({a, m, k, lda, sa, ta != 0}, batch),      \
+                        valid<const T>({b, k, n, ldb, sb, tb != 0}, batch), *beta,                          \
+                        valid<T>({c, m, n, ldc, sc}, batch), batch));                                       \
+  }                                                                                                         \
+  int cusolverDn##letter##potrf_bufferSize(void*, int, int n, T*, int, int* size) {                         \
+    return give(size, setting("MOCK_CUDA_ROOM", n * n));                                                    \
+  }                                                                                                         \
+  int cusolverDn##letter##getrf_bufferSize(void*, int, int n, T*, int, int* size) {                         \
+    return give(size, setting("MOCK_CUDA_ROOM", n * n));                                                    \
+  }                                                                                                         \
+  int cusolverDn##letter##potrf(void* handle, int upper, int n, T* a, int lda, T* room, int size,           \
+                                int* status) {                                                              \
+    require(upper == 1 && size == n * n, "the upper triangle, and the room that was asked for");            \
+    return factor(handle, n, a, lda, room, status, [=] { return mock::cholesky(n, a); });                   \
+  }                                                                                                         \
+  int cusolverDn##letter##getrf(void* handle, int, int n, T* a, int lda, T* room, int* pivots,              \
+                                int* status) {                                                              \
+    check_elements(pivots, n);                                                                              \
+    return factor(handle, n, a, lda, room, status, [=] { return mock::decompose(n, a, pivots); });          \
+  }                                                                                                         \
+  int cusolverDn##letter##getrs(void* handle, int way, int n, int sides, const T* a, int lda,               \
+                                const int* pivots, T* b, int ldb, int* status) {                            \
+    check_handle(handle);                                                                                   \
+    require(way == 0 && lda == n && ldb == n, "dense matrices as they are");                                \
+    check_elements(b, Count{n} * sides);                                                                    \
+    return enqueue(nullptr, 5, 0, [=] {                                                                     \
+      mock::substitute(n, sides, a, pivots, b);                                                             \
+      *status = 0;                                                                                          \
+    });                                                                                                     \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 LIBRARIES(S, float)

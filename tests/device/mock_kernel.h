@@ -6,7 +6,8 @@
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
 #define __shared__ static
-#define __syncthreads mock_yield
+#define __syncthreads() mock_yield(1 + __COUNTER__)
+#define __shfl_xor_sync(all, x, mask) shuffle(-1 - __COUNTER__, x, mask)
 #define threadIdx mock_position[0]
 #define blockIdx mock_position[1]
 
@@ -14,7 +15,7 @@ extern "C" {
 struct {
   unsigned x;
 } mock_position[2];
-void (*mock_yield)();
+void (*mock_yield)(int site);
 }
 
 namespace mock {
@@ -40,13 +41,13 @@ inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long
 inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 
 template <class T>
-T __shfl_xor_sync(unsigned, T x, int mask) {
+T shuffle(int site, T x, int mask) {
   static T all[256];
   if (mask >= 32) __builtin_trap();
   all[threadIdx.x] = x;
-  mock_yield();
+  mock_yield(site);
   x = all[threadIdx.x ^ mask];
-  mock_yield();
+  mock_yield(site);
   return x;
 }
 

@@ -72,11 +72,11 @@ def test_cuda_agrees_with_numpy_and_nvrtc_compiles_every_kernel(cuda):
     assert len(sources) > 50
     ctypes.CDLL(next(environments.CHECKS.glob("lib/libnvrtc-builtins.so.*")))
     nvrtc = ctypes.CDLL(environments.CHECKS / "lib/libnvrtc.so.12")
-    for architecture in (b"sm_75", b"sm_80", b"sm_90"):
+    for architecture in (b"sm_52", b"sm_75", b"sm_80", b"sm_90"):
+        text = b"".join(each for each in sources if architecture != b"sm_52" or b"atomicAdd((double" in each)
+        assert text
         program, log = ctypes.c_void_p(), ctypes.create_string_buffer(1 << 24)
-        assert (
-            nvrtc.nvrtcCreateProgram(ctypes.byref(program), b"".join(sources), b"all.cu", 0, None, None) == 0
-        )
+        assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), text, b"all.cu", 0, None, None) == 0
         flags = [b"--gpu-architecture=" + architecture, b"--fmad=false", b"-w"]
         flags += [] if architecture == b"sm_90" else [b"--Ofast-compile=max"]  # It takes a third of the time.
         options = (ctypes.c_char_p * len(flags))(*flags)
@@ -130,6 +130,36 @@ def test_large_products_and_factorisations_go_to_the_libraries(cuda):
         """,
         cuda,
     )
+
+
+def test_a_factorisation_whose_room_outgrows_an_int_is_left_to_the_cpu(cuda):
+    source = """
+        a = x.reshape(-1)[: 300 * 300].reshape(300, 300)
+        np.testing.assert_allclose(tp.linalg.solve(tp.asarray(a), tp.asarray(a)), np.eye(300), atol=1e-9)
+        assert counts()["factorisations"] == 0
+        """
+    python(source, cuda, TEMPE_DEVICE="cuda", MOCK_CUDA_ROOM="-2147000000")
+
+
+@pytest.mark.parametrize(("work", "left"), [("a @ a", 3 << 20), ("a - 1", 0)])
+def test_kernels_and_libraries_get_room_on_a_device_that_others_have_filled(cuda, work, left):
+    source = f"""
+        cu, context, free = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), (ctypes.c_size_t * 2)()
+        work = lambda a: {work}
+        a = x.reshape(-1)[: 300 * 300].reshape(300, 300)
+        A = tp.asarray(a)
+        held = [(A * k).compute() for k in range(2, 22)]
+        cu.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+        cu.cuCtxPushCurrent_v2(context)
+        cu.cuMemGetInfo_v2(free, ctypes.byref(free, 8))
+        assert cu.cuMemAlloc_v2(ctypes.byref(context), ctypes.c_size_t(free[0] - {left})) == 0
+        for _ in range(2):
+            before = counts()
+            np.testing.assert_allclose(work(A), work(a))
+        assert counts()["first"] + counts()["products"] > before["first"] + before["products"]
+        assert (np.asarray(held[0]) == a * 2).all()
+        """
+    python(source, cuda, TEMPE_DEVICE="cuda:0", MOCK_CUDA_MEBIBYTES="32")
 
 
 def test_a_full_device_gives_up_what_it_used_longest_ago(cuda):

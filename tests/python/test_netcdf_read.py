@@ -145,6 +145,7 @@ NAN = np.nan
         (np.int16([1, -32767]), {"scale_factor": np.float32(0.5)}, np.float32([0.5, NAN])),
         (np.int16([1, 4]), {"scale_factor": 0.5, "add_offset": 3.0, "valid_max": 3}, np.float64([3.5, NAN])),
         (np.int16([1, 40]), {"scale_factor": 0.5, "valid_range": [0.5, 10.5]}, np.float64([0.5, NAN])),
+        (np.int8([1, -127]), {"scale_factor": np.float32(0.5)}, np.float32([0.5, -63.5])),
         (np.int8([1, -2]), {"_Unsigned": "true"}, np.uint8([1, 254])),
         (np.int8([-1, -2]), {"_Unsigned": "true", "_FillValue": np.int8(-1)}, np.float32([NAN, 254])),
     ],
@@ -161,10 +162,31 @@ def test_what_was_never_written_is_missing(tmp_path):
         add(file, "longer", ("time", "i"), values((5, 4)))
         file.createVariable("x", "f4", ("time", "i"), zlib=True)[1, :2] = 7
         file.createVariable("never", "f8", ("i",))
-    for name in ("x", "never"):
+        file.createVariable("unfilled", "f4", ("time", "i"), chunksizes=(3, 4), fill_value=False)[:2] = 7
+    for name in ("x", "never", "unfilled"):
         assert_array_equal(
             np.asarray(tp.read(tmp_path / "a.nc", variable=name)), load(tmp_path / "a.nc", name)
         )
+
+
+def test_a_variable_with_the_name_of_its_first_dimension_has_all_of_them(tmp_path):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("layer", 2)
+        file.createDimension("node", None)
+        file.createVariable("layer", "f4", ("layer", "node"))[:] = values((2, 3))
+        file.createVariable("x", "f4", ("node",))[:2] = 7
+    assert tp.read(tmp_path / "a.nc", variable="layer").dims == ("layer", "node")
+    assert_array_equal(np.asarray(tp.read(tmp_path / "a.nc", variable="x")), [7, 7, NAN])
+
+
+def test_fortrans_text_loses_its_padding(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        padded = h5py.h5t.FORTRAN_S1.copy()
+        padded.set_size(8)
+        space = h5py.h5s.create(h5py.h5s.SCALAR)
+        units = h5py.h5a.create(file.create_dataset("x", data=[1.0]).id, b"units", padded, space)
+        units.write(np.array(b"m s-1   "), mtype=padded)
+    assert tp.read(tmp_path / "a.h5").attrs == {"units": "m s-1"}
 
 
 def test_a_wrong_name_gets_the_list(tmp_path):

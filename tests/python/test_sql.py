@@ -177,6 +177,14 @@ def test_tables_of_a_duckdb_file(tmp_path):
         tp.sql("FROM t")
 
 
+def test_the_calendar_does_not_follow_the_locale():
+    source = """
+        import tempe as tp
+        print(int(tp.sql("SELECT year(TIMESTAMPTZ '2024-05-01 00:00:00+00') AS y")["y"][0]))
+        """
+    assert run_python(source, LC_ALL="fa_IR").split() == ["2024"]
+
+
 def test_small_frames_need_no_engine():
     run_python("""
         import tempe as tp

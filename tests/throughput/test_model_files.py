@@ -154,6 +154,11 @@ def details(size_by="# SMs"):
     return "\n".join([*lines, "==PROF== Disconnected", ""])
 
 
+def with_a_table_within():
+    text = re.sub(r',"(Metric Name|Duration|Achieved|Theoretical|# SMs)', r',"Section Name"\g<0>', details())
+    return text.replace('\n"1",', '\n"GPU ID","GPU Name","NUMA ID"\n"0","Card","0"\n"1",', 1)
+
+
 def raw():
     names = (
         "gpu__time_duration.sum sm__maximum_warps_per_active_cycle_pct sm__maximum_warps_avg_per_active_cycle"
@@ -173,8 +178,9 @@ def raw():
         details("Waves Per SM").replace("\n", "\r\n").encode("utf-16"),
         re.sub(r"(?<=\d)[.,](?=\d)", lambda mark: ".,"[mark[0] == "."], details()).encode(),
         raw().encode("utf-8-sig"),
+        with_a_table_within().encode(),
     ],
-    ids=["details", "powershell", "decimal comma", "raw"],
+    ids=["details", "powershell", "decimal comma", "raw", "all details"],
 )
 def test_an_export_of_nsight_compute_becomes_entries(tmp_path, data):
     (tmp_path / "ncu.csv").write_bytes(data)

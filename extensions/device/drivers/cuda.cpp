@@ -22,12 +22,31 @@ std::string error_text(int status) {
 
 void check(int status, std::string_view doing) {
   if (status == 0) return;
-  fail(status == cuda::kOutOfMemory ? ErrorKind::Memory : ErrorKind::Value,
-       "the cuda device failed to {}: {}", doing, error_text(status));
+  const std::string message = fmt::format("the cuda device failed to {}: {}", doing, error_text(status));
+  if (status == cuda::kOutOfMemory) throw Full(message);
+  throw Error(ErrorKind::Value, message);
 }
 
-void check_library(int status, std::string_view library) {
-  if (status != 0) fail(ErrorKind::Value, "{} failed: error {}", library, status);
+void check_library(int status, std::string_view library, bool is_full) {
+  if (status == 0) return;
+  const std::string message = fmt::format("{} failed: error {}", library, status);
+  if (is_full) throw Full(message);
+  throw Error(ErrorKind::Value, message);
+}
+
+void check_blas(int status) { check_library(status, "cuBLAS", status == cuda::kBlasNoMemory); }
+void check_solver(int status) { check_library(status, "cuSOLVER", status == cuda::kSolverNoMemory); }
+
+/// A handle takes memory of the device. For want of that the libraries give all sorts of errors.
+void* open_handle(int (*create)(void**), std::string_view library) {
+  constexpr size_t kAmple = size_t{1} << 30;
+  void* handle = nullptr;
+  const int status = create(&handle);
+  size_t free = 0;
+  size_t total = 0;
+  check(driver().cuMemGetInfo_v2(&free, &total), "describe itself");
+  check_library(status, library, free < kAmple);
+  return handle;
 }
 
 template <class T>
@@ -51,8 +70,8 @@ class CudaChannel : public Channel {
  public:
   explicit CudaChannel(void* context) : context_(context) {
     const Current current(context_);
-    check(driver().cuStreamCreate(&stream_, cuda::kStreamNonBlocking), "make a stream");
     check(driver().cuMemHostAlloc(&data_, kBytes, 0), "pin memory");
+    check(driver().cuStreamCreate(&stream_, cuda::kStreamNonBlocking), "make a stream");
   }
 
   std::byte* data() override { return static_cast<std::byte*>(data_); }
@@ -160,7 +179,7 @@ class Cuda : public Driver, public Libraries {
   /// cuBLAS counts by columns, so it is asked for the transpose: `c' = b' a'`.
   void multiply(const Product& p, Address a, Address b, Address c) override {
     const Current current(context());
-    if (blas_ == nullptr) check_library(cuda::blas().cublasCreate_v2(&blas_), "cuBLAS");
+    if (blas_ == nullptr) blas_ = open_handle(cuda::blas().cublasCreate_v2, "cuBLAS");
     const auto narrow = [](int64_t count) { return static_cast<int>(count); };
     const auto way = [](const Matrices& x) { return x.by_columns ? cuda::kTransposed : cuda::kAsItIs; };
     const auto call = [&]<class T>(auto* gemm, T one) {
@@ -170,14 +189,14 @@ class Cuda : public Driver, public Libraries {
                   pointer_to<T>(a, p.a.offset), narrow(p.a.pitch), p.a.batch_stride, &zero,
                   pointer_to<T>(c, p.c.offset), narrow(p.c.pitch), p.c.batch_stride, narrow(p.batch));
     };
-    check_library(p.type == DType::F32 ? call(cuda::blas().cublasSgemmStridedBatched, 1.0F)
-                                       : call(cuda::blas().cublasDgemmStridedBatched, 1.0),
-                  "cuBLAS");
+    check_blas(p.type == DType::F32 ? call(cuda::blas().cublasSgemmStridedBatched, 1.0F)
+                                    : call(cuda::blas().cublasDgemmStridedBatched, 1.0));
   }
 
   /// It holds two statuses, the pivots, and cuSOLVER's own room.
   int64_t factor_room(const Factorisation& work, Address matrix) override {
-    return room_start(work) + (int64_t{room_elements(work, matrix)} * size_of(work.type));
+    const int64_t elements = room_elements(work, matrix);
+    return elements < 0 ? 0 : room_start(work) + (elements * size_of(work.type));
   }
 
   void factor(const Factorisation& work, Address matrix, Address solutions, Address room) override {
@@ -189,12 +208,10 @@ class Cuda : public Driver, public Libraries {
     const auto call = [&]<class T>(T, auto* potrf, auto* getrf, auto* getrs) {
       T* a = pointer_to<T>(matrix);
       T* own = pointer_to<T>({room.memory, room.offset + room_start(work)});
-      if (work.sides == 0)
-        return check_library(potrf(solver_, cuda::kUpper, n, a, n, own, elements, status), "cuSOLVER");
-      check_library(getrf(solver_, n, n, a, n, own, pivots, status), "cuSOLVER");
-      check_library(getrs(solver_, cuda::kAsItIs, n, static_cast<int>(work.sides), a, n, pivots,
-                          pointer_to<T>(solutions), n, pointer_to<int>(room, 1)),
-                    "cuSOLVER");
+      if (work.sides == 0) return check_solver(potrf(solver_, cuda::kUpper, n, a, n, own, elements, status));
+      check_solver(getrf(solver_, n, n, a, n, own, pivots, status));
+      check_solver(getrs(solver_, cuda::kAsItIs, n, static_cast<int>(work.sides), a, n, pivots,
+                         pointer_to<T>(solutions), n, pointer_to<int>(room, 1)));
     };
     const cuda::SolverApi& api = cuda::solver();
     work.type == DType::F32 ? call(0.0F, api.cusolverDnSpotrf, api.cusolverDnSgetrf, api.cusolverDnSgetrs)
@@ -209,21 +226,22 @@ class Cuda : public Driver, public Libraries {
 
   static int64_t room_start(const Factorisation& work) { return round_up(4 * (2 + work.order), kAlignment); }
 
+  /// Negative if they outgrow an int, as those of an LU decomposition can: they are at least as many as the
+  /// matrix has.
   int room_elements(const Factorisation& work, Address matrix) {
     const Current current(context());
     const cuda::SolverApi& api = cuda::solver();
-    if (solver_ == nullptr) check_library(api.cusolverDnCreate(&solver_), "cuSOLVER");
+    if (solver_ == nullptr) solver_ = open_handle(api.cusolverDnCreate, "cuSOLVER");
     const auto n = static_cast<int>(work.order);
     int elements = 0;
     const auto ask = [&]<class T>(T, auto* potrf, auto* getrf) {
       return work.sides == 0 ? potrf(solver_, cuda::kUpper, n, pointer_to<T>(matrix), n, &elements)
                              : getrf(solver_, n, n, pointer_to<T>(matrix), n, &elements);
     };
-    check_library(work.type == DType::F32
-                      ? ask(0.0F, api.cusolverDnSpotrf_bufferSize, api.cusolverDnSgetrf_bufferSize)
-                      : ask(0.0, api.cusolverDnDpotrf_bufferSize, api.cusolverDnDgetrf_bufferSize),
-                  "cuSOLVER");
-    return elements;
+    const int status = work.type == DType::F32
+                           ? ask(0.0F, api.cusolverDnSpotrf_bufferSize, api.cusolverDnSgetrf_bufferSize)
+                           : ask(0.0, api.cusolverDnDpotrf_bufferSize, api.cusolverDnDgetrf_bufferSize);
+    return status == 0 ? elements : -1;
   }
 
   int device_ = 0;

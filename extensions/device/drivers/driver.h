@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "emit/lowered.h"
+#include "tempe/base/error.h"
 
 namespace tempe::device {
 
@@ -18,6 +19,11 @@ using Memory = uintptr_t;
 struct Address {
   Memory memory = 0;
   int64_t offset = 0;  ///< In bytes.
+};
+
+/// The driver or a library has found no memory for its own needs, such as a kernel's code.
+struct Full : Error {
+  explicit Full(const std::string& message) : Error(ErrorKind::Memory, message) {}
 };
 
 /// Pinned host memory, with a queue that copies to and from it while kernels run. One thread uses it at a
@@ -69,7 +75,7 @@ class Libraries {
   virtual ~Libraries() = default;
   virtual void multiply(const Product& product, Address a, Address b, Address c) = 0;
   /// The bytes of room that `factor` needs. Their first four then hold an int, which is 0 if it has
-  /// succeeded.
+  /// succeeded. 0 if the library cannot count so many.
   virtual int64_t factor_room(const Factorisation& work, Address matrix) = 0;
   virtual void factor(const Factorisation& work, Address matrix, Address solutions, Address room) = 0;
 };

@@ -2,6 +2,7 @@
 #include <CL/cl.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <fstream>
 #include <mutex>
@@ -19,7 +20,7 @@ namespace {
   X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueMapBuffer) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) \
   X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramBuildInfo) \
   X(clCreateKernel) X(clGetKernelWorkGroupInfo) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clFlush) \
-  X(clFinish) X(clEnqueueMigrateMemObjects)
+  X(clFinish) X(clEnqueueMigrateMemObjects) X(clWaitForEvents) X(clReleaseEvent)
 // clang-format on
 
 struct Api {
@@ -45,8 +46,9 @@ bool is_full(cl_int status) {
 
 void check(cl_int status, std::string_view doing) {
   if (status == CL_SUCCESS) return;
-  fail(is_full(status) ? ErrorKind::Memory : ErrorKind::Value, "the opencl device failed to {}: error {}",
-       doing, status);
+  const std::string message = fmt::format("the opencl device failed to {}: error {}", doing, status);
+  if (is_full(status)) throw Full(message);
+  throw Error(ErrorKind::Value, message);
 }
 
 /// For the functions that give an object, and their status through their last parameter.
@@ -58,31 +60,40 @@ auto make(std::string_view what, Function* function, Args... args) {
   return made;
 }
 
+/// All channels share a queue for each direction. The result is undefined if two queues change one buffer at
+/// once, even in different parts.
 class OpenClChannel : public Channel {
  public:
-  OpenClChannel(cl_context context, cl_device_id device)
-      : queue_(make("a queue", api().clCreateCommandQueue, context, device, 0)) {
+  OpenClChannel(cl_context context, cl_command_queue up, cl_command_queue down) : up_(up), down_(down) {
     cl_mem pinned =
         make("pinned memory", api().clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, kBytes, nullptr);
-    data_ = make("pinned memory", api().clEnqueueMapBuffer, queue_, pinned, CL_TRUE,
-                 CL_MAP_READ | CL_MAP_WRITE, 0, kBytes, 0, nullptr, nullptr);
+    data_ = make("pinned memory", api().clEnqueueMapBuffer, up_, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                 0, kBytes, 0, nullptr, nullptr);
   }
 
   std::byte* data() override { return static_cast<std::byte*>(data_); }
 
   void copy(Address there, int64_t bytes, bool to_device) override {
+    cl_command_queue queue = to_device ? up_ : down_;
     const auto start = [&](auto* function) {
-      return function(queue_, std::bit_cast<cl_mem>(there.memory), CL_FALSE, there.offset, bytes, data_, 0,
-                      nullptr, nullptr);
+      return function(queue, std::bit_cast<cl_mem>(there.memory), CL_FALSE, there.offset, bytes, data_, 0,
+                      nullptr, &copying_);
     };
     check(to_device ? start(api().clEnqueueWriteBuffer) : start(api().clEnqueueReadBuffer), "copy an array");
-    check(api().clFlush(queue_), "copy an array");
+    check(api().clFlush(queue), "copy an array");
   }
 
-  void wait() override { check(api().clFinish(queue_), "copy an array"); }
+  void wait() override {
+    if (copying_ == nullptr) return;
+    const cl_int status = api().clWaitForEvents(1, &copying_);
+    api().clReleaseEvent(std::exchange(copying_, nullptr));
+    check(status, "copy an array");
+  }
 
  private:
-  cl_command_queue queue_;
+  cl_command_queue up_;
+  cl_command_queue down_;
+  cl_event copying_ = nullptr;
   void* data_ = nullptr;
 };
 
@@ -96,8 +107,9 @@ class OpenCl : public Driver {
     rank = (type & CL_DEVICE_TYPE_GPU) != 0 ? 2 : static_cast<int>((type & CL_DEVICE_TYPE_CPU) == 0);
     const std::string extensions = text(CL_DEVICE_EXTENSIONS);
     traits_.units = static_cast<int>(fact<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
-    traits_.threads = static_cast<int>(
-        std::bit_floor(std::min<size_t>(traits_.threads, fact<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE))));
+    const size_t widest = fact<std::array<size_t, 16>>(CL_DEVICE_MAX_WORK_ITEM_SIZES)[0];
+    traits_.threads = static_cast<int>(std::bit_floor(std::min(
+        {static_cast<size_t>(traits_.threads), widest, fact<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE)})));
     traits_.shared_bytes = std::min<int64_t>(traits_.shared_bytes,
                                              static_cast<int64_t>(fact<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE)));
     traits_.argument_bytes = static_cast<int64_t>(fact<size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
@@ -108,6 +120,7 @@ class OpenCl : public Driver {
   const Traits& traits() override { return traits_; }
 
   std::pair<int64_t, int64_t> memory() override {
+    context();  // A device that cannot start still tells its size.
     return {fact<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE), fact<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
   }
 
@@ -131,7 +144,8 @@ class OpenCl : public Driver {
   }
 
   std::unique_ptr<Channel> open_channel() override {
-    return std::make_unique<OpenClChannel>(context(), device_);
+    context();
+    return std::make_unique<OpenClChannel>(context_, up_, down_);
   }
 
   void* load(const Launch& launch, const std::string& source) override {
@@ -188,8 +202,8 @@ class OpenCl : public Driver {
   cl_context context() {
     std::call_once(started_, [&] {
       context_ = make("a context", api().clCreateContext, nullptr, 1, &device_, nullptr, nullptr);
-      queue_ = make("a queue", api().clCreateCommandQueue, context_, device_, 0);
-      placing_ = make("a queue", api().clCreateCommandQueue, context_, device_, 0);
+      for (cl_command_queue* queue : {&queue_, &up_, &down_, &placing_})
+        *queue = make("a queue", api().clCreateCommandQueue, context_, device_, 0);
     });
     return context_;
   }
@@ -251,6 +265,8 @@ class OpenCl : public Driver {
   std::once_flag started_;
   cl_context context_ = nullptr;
   cl_command_queue queue_ = nullptr;
+  cl_command_queue up_ = nullptr;
+  cl_command_queue down_ = nullptr;
   cl_command_queue placing_ = nullptr;  ///< For new memory, which need not wait for kernels.
   std::once_flag listed_;
   std::vector<cl_program> binaries_;

@@ -152,13 +152,17 @@ void check_diagonal(const Factorisation& done, double ratio, const Traits& trait
   lowered.work.emplace_back(RatioCheck{sizes, ratio});
 }
 
-/// A lower triangle that lies by rows is an upper one that lies by columns.
+/// A lower triangle that lies by rows is an upper one that lies by columns. The other triangle is cleared
+/// last, since cuSOLVER does not promise to leave it alone.
 void add_cholesky(const runtime::Call& call, const Traits& traits, Lowered& lowered) {
   const View& matrix = call.operands[0];
-  copy_matrix(matrix.type, access_of(matrix), access_of(call.result), true, traits, lowered);
-  const Factorisation work{matrix.type.type, matrix.type.shape[0], call.result.slot};
+  const auto& [type, shape] = matrix.type;
+  const Access copy{lowered.add_temporary(type, element_count(shape)), 0, row_major_strides(shape)};
+  copy_matrix(matrix.type, access_of(matrix), copy, false, traits, lowered);
+  const Factorisation work{type, shape[0], copy.buffer};
   lowered.work.emplace_back(work);
   check_diagonal(work, std::numeric_limits<double>::max(), traits, lowered);
+  copy_matrix(matrix.type, copy, access_of(call.result), true, traits, lowered);
 }
 
 void add_solve(const runtime::Call& call, const Traits& traits, Lowered& lowered) {

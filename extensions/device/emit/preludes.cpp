@@ -20,6 +20,11 @@ typedef unsigned long long u64;
 #define F64_OF(bits) __longlong_as_double((i64)(bits))
 #define SWAP_IF_32(at, old, next) atomicCAS((unsigned*)(at), old, next)
 #define SWAP_IF_64(at, old, next) atomicCAS((u64*)(at), old, next)
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
+FUNCTION void atomicAdd(double* at, double x) {
+  for (u64 old = F64_BITS(*at), seen; (seen = SWAP_IF_64(at, old, F64_BITS(F64_OF(old) + x))) != old;) old = seen;
+}
+#endif
 #if __CUDA_ARCH__ >= 800
 FUNCTION float lesser(float x, float y) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x; }
 FUNCTION float greater(float x, float y) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x; }

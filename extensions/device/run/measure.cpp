@@ -42,7 +42,7 @@ class Meter {
 
   throughput::Limits run() {
     const Located there = bring(processor_, data_);
-    if (!there.block) fail(ErrorKind::Memory, "{} has no memory to be measured with", processor_.driver.name);
+    need_room(there.block != nullptr);
     const auto bytes = static_cast<double>(bytes_);
     throughput::Limits limits{.memory = static_cast<double>(processor_.capacity())};
     limits.to_device = bytes / seconds_of([&] { processor_.upload(data_.data, there, bytes_); });
@@ -61,6 +61,10 @@ class Meter {
   }
 
  private:
+  void need_room(bool has_room) const {
+    if (!has_room) fail(ErrorKind::Memory, "{} has no memory to be measured with", processor_.driver.name);
+  }
+
   double time(DType type, int64_t count, int chain, bool sums) {
     Kernel kernel({count});
     const int element = kernel.load(type, {0, 0, {1}});
@@ -74,7 +78,7 @@ class Meter {
         {value, {lowered.add_temporary(type, count), 0, {sums ? 0 : 1}}, sums ? LoopSet{0} : 1});
     add_kernel(std::move(kernel), processor_.driver.traits(), lowered);
     return seconds_of([&] {
-      run_step(processor_, lowered, {&data_, 1}, {}, false);
+      need_room(run_step(processor_, lowered, {&data_, 1}, {}, false));
       processor_.wait();
     });
   }

@@ -53,7 +53,7 @@ struct Record {
     }
   }
 
-  /// False if the driver declines one.
+  /// False if the driver declines one, or has no room for it now.
   bool load(Processor& processor, const std::vector<const Launch*>& launches) {
     std::string refusal;
     // After a refusal the others are still asked for, so that all their sources are written.
@@ -62,6 +62,9 @@ struct Record {
         processor.load(*launch);
       } catch (const Declined& reason) {
         refusal = reason.what();
+      } catch (const Full&) {
+        vacate(processor);
+        return false;
       }
     }
     if (refusal.empty()) return true;

@@ -86,6 +86,11 @@ void Processor::empty_pool() {
   }
 }
 
+void Processor::trim() {
+  const std::scoped_lock lock(mutex_);
+  empty_pool();
+}
+
 std::shared_ptr<Block> Processor::allocate(int64_t bytes) {
   if (bytes > largest()) return nullptr;
   bytes = std::min(size_class(bytes), largest_);
@@ -113,6 +118,17 @@ std::shared_ptr<Block> Processor::allocate(int64_t bytes) {
 class Processor::Lane {
  public:
   explicit Lane(Processor& processor) : processor_(processor) {}
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+
+  /// After an error, a copy that is still under way must not land in the block's next holder.
+  ~Lane() {
+    arrival_ = {};
+    try {
+      complete();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is on its way.
+    }
+  }
 
   void start(std::byte* host, Address there, int64_t bytes, bool to_device) {
     std::unique_ptr<Channel> channel = take_channel();
@@ -216,9 +232,17 @@ void Processor::launch(const Launch& launch, int64_t groups, std::span<const Loc
 void Processor::take_turn(std::span<const Located> buffers, const std::function<void()>& start) {
   wait_for_borrowers();
   const std::scoped_lock lock(launching_);
-  start();
-  const uint64_t turn = ++started_;
-  for (const Located& buffer : buffers) buffer.block->turn = turn;
+  const auto count = [&] {
+    const uint64_t turn = ++started_;
+    for (const Located& buffer : buffers) buffer.block->turn = turn;
+  };
+  try {
+    start();
+  } catch (...) {
+    count();  // A library may have queued part of its work.
+    throw;
+  }
+  count();
 }
 
 void Processor::wait(uint64_t turn) {

@@ -52,6 +52,9 @@ class Processor {
   /// Null if there is no room.
   std::shared_ptr<Block> allocate(int64_t bytes);
 
+  /// Gives the driver back what waits in the pool.
+  void trim();
+
   /// Both return when it is done. Threads pack pinned buffers while others are under way.
   void upload(const std::byte* from, const Located& to, int64_t bytes);
   void download(const Located& from, std::byte* to, int64_t bytes, bool on_threads = true);

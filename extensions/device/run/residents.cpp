@@ -119,6 +119,11 @@ std::shared_ptr<Block> allocate_or_evict(Processor& processor, int64_t bytes) {
   return block;
 }
 
+void vacate(Processor& processor) {
+  while (evict_one(processor)) continue;
+  processor.trim();
+}
+
 Located bring(Processor& processor, const Dense& x, bool is_brief) {
   Residence* residence = residence_of(x);
   if (residence == nullptr || residence->bytes == 0) return copy_span(processor, x);

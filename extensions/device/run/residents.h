@@ -10,6 +10,9 @@ namespace tempe::device {
 /// It makes room if it must.
 std::shared_ptr<Block> allocate_or_evict(Processor& processor, int64_t bytes);
 
+/// Gives the driver all the memory that no work is using, after it has been found `Full`.
+void vacate(Processor& processor);
+
 /// The elements on the device. Memory that is not Tempe's own may change, and so is copied each time. So is
 /// part of a buffer if the whole would push others out and `is_brief`.
 Located bring(Processor& processor, const Dense& x, bool is_brief = false);

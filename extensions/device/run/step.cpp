@@ -49,6 +49,7 @@ class StepRun {
     const Located matrix = locate(work.matrix);
     int64_t bytes = 0;
     processor_.take_turn({}, [&] { bytes = libraries().factor_room(work, matrix.address()); });
+    if (bytes == 0) return false;
     const std::array all = {matrix, work.sides > 0 ? locate(work.solutions) : matrix, allocate(bytes)};
     processor_.take_turn(
         all, [&] { libraries().factor(work, all[0].address(), all[1].address(), all[2].address()); });
@@ -102,6 +103,9 @@ bool run_step(Processor& processor, const Lowered& lowered, std::span<const Dens
   try {
     return StepRun(processor, lowered, slots, results, is_brief).run();
   } catch (const NoRoom&) {
+    return false;
+  } catch (const Full&) {
+    vacate(processor);
     return false;
   }
 }
