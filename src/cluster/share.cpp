@@ -29,10 +29,10 @@ std::shared_ptr<Space> Space::with_margin(Interval span) {
   return in_memory({span.begin - margin, span.end + margin});
 }
 
-std::shared_ptr<Space> Space::make(Interval span) {
+std::shared_ptr<Space> Space::make(Interval span, int64_t reserve) {
   // Many shares in a row must still leave room to work on them.
   const int64_t budget = settings().memory;
-  const int64_t free = budget - memory_use().current;
+  const int64_t free = budget - memory_use().current - reserve;
   if (span.size() <= std::min(free / 3 * 2, std::max(free - (budget / 4), budget / 1024)))
     return with_margin(span);
   return in_file(span);

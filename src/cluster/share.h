@@ -15,8 +15,8 @@ class Space final : public io::Readable, public io::Writable {
   static std::shared_ptr<Space> in_memory(Interval span);
   /// Likewise, with room for the neighbours' edges.
   static std::shared_ptr<Space> with_margin(Interval span);
-  /// Likewise if the budget allows, or else in a scratch file.
-  static std::shared_ptr<Space> make(Interval span);
+  /// Likewise if the budget less `reserve` allows, or else in a scratch file.
+  static std::shared_ptr<Space> make(Interval span, int64_t reserve = 0);
   static std::shared_ptr<Space> in_file(Interval span);
   /// Memory in which offset 0 is at `origin`. Without a buffer, the caller keeps it alive.
   Space(std::shared_ptr<Buffer> buffer, std::byte* origin, Interval span);

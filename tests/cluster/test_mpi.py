@@ -189,6 +189,26 @@ def test_a_rank_that_lacks_memory_is_named_and_the_file_stays_as_it_was(matrix):
     assert sorted(path.name for path in matrix.parent.iterdir()) == ["x.npy", "y.npy"]
 
 
+def test_the_budget_that_an_error_names_is_enough_for_every_pass(tmp_path):
+    source = r"""
+        import netCDF4, re
+        with netCDF4.Dataset("a.nc", "w") as file:
+            file.createDimension("i", 300_000)
+            for name, chunk in (("small", 5_000), ("large", 300_000)):
+                file.createVariable(name, "f8", "i", zlib=True, chunksizes=[chunk])[:] = 2
+        def work():
+            small, large = (tp.read("a.nc", variable=name) for name in ("small", "large"))
+            return float(np.asarray((large - small.max()).compute()[::1000]).max())
+        try:
+            with tp.config(memory="50K"):
+                work()
+        except MemoryError as error:
+            with tp.config(memory="".join(re.search(r"at least ([\d.]+) (.)iB", str(error)).groups())):
+                print(work())
+    """
+    assert output(2, *python(source), cwd=tmp_path, **EVERYTHING) == "0.0\n"
+
+
 def test_a_rank_that_dies_ends_the_job():
     source = """
         import os, pathlib

@@ -1,5 +1,6 @@
 #include "array/stream/pieces_job.h"
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 
@@ -63,6 +64,11 @@ std::vector<PiecesJob::Made> PiecesJob::run(cluster::Workplace& workplace) const
     places[root.value].output.sinks = {&sinks.emplace_back(graph.type(root.value), box)};
     root.is_held = false;
   }
+  // The sweep shares out all the memory that it finds.
+  int64_t decoding = 0;
+  for (const Leaf& leaf : pass.leaves)
+    decoding = std::max(decoding, Reader(places[leaf.value].input).decoding_bytes());
+  for (const int i : staying) sinks[i].open(decoding);
 
   const std::vector<std::vector<Collector::Partial>> partials = sweep_part(graph, own, positions, places);
   std::vector<Made> made(sinks.size());

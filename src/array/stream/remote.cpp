@@ -168,7 +168,9 @@ class RemoteSweep {
 
 }  // namespace
 
-std::optional<Sources> sweep_on_cluster(const Graph& graph, const Pass& pass, std::span<const Place> places) {
+std::optional<Sources> sweep_on_cluster(const Graph& graph, std::span<const Pass> passes,
+                                        std::span<const Place> places) {
+  const Pass& pass = passes[0];
   const std::optional<cluster::Turn> turn = cluster::Turn::if_free();
   if (!turn) return std::nullopt;
   const auto lacking = [&](int worker, int leaf, const Box& box) {
@@ -182,7 +184,14 @@ std::optional<Sources> sweep_on_cluster(const Graph& graph, const Pass& pass, st
     if (shares_chunks(*turn, graph, pass, i, input, portions))
       input = decode_on_cluster(*turn, input, portions);
   }
-  return RemoteSweep(*turn, graph, pass, own).run(portions);
+  try {
+    return RemoteSweep(*turn, graph, pass, own).run(portions);
+  } catch (const Error& error) {
+    // A task knows only its own pass, and so names a limit that the next might not fit.
+    if (error.kind == ErrorKind::Memory && std::ranges::count(portions, kHere, &Portion::worker) > 0)
+      check_room(graph, passes, own);
+    throw;
+  }
 }
 
 bool keep_on_cluster(const Input& input) {

@@ -10,7 +10,7 @@ namespace tempe::stream {
 /// the files, and keeps its part of the large roots. Every root is given, and none has gone to its sinks yet.
 /// None if the pass is left to this process.
 std::optional<std::vector<std::shared_ptr<const BlockSource>>> sweep_on_cluster(
-    const Graph& graph, const Pass& pass, std::span<const Place> places);
+    const Graph& graph, std::span<const Pass> passes, std::span<const Place> places);
 
 /// Has the workers keep what they read of an input from now on. False unless they can read it, or have it.
 bool keep_on_cluster(const Input& input);

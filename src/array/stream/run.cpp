@@ -163,7 +163,7 @@ Sources run_pass(const Graph& graph, std::span<const Pass> passes, std::span<Pla
     }
   }
   const std::shared_ptr<const BlockSource> sorted = sort_on_cluster(graph, pass, places);
-  if (std::optional<Sources> roots = sorted ? Sources{sorted} : sweep_on_cluster(graph, pass, places)) {
+  if (std::optional<Sources> roots = sorted ? Sources{sorted} : sweep_on_cluster(graph, passes, places)) {
     progress.start_step(0);
     for (size_t i = 0; i < roots->size(); ++i) {
       const std::vector<BlockSink*>& sinks = places[pass.roots[i].value].output.sinks;

@@ -29,6 +29,8 @@ class ShareSink final : public BlockSink {
  public:
   ShareSink(ArrayType type, const Box& box);
 
+  /// Takes its room now, and not at the first write. It leaves `reserve` bytes of the budget alone.
+  void open(int64_t reserve) { share_.space = cluster::Space::make(span_, reserve); }
   void write(std::span<const Range> ranges, const Dense& elements) override;
   cluster::Share finish();
 

@@ -102,6 +102,29 @@ class Sweep {
 
   int64_t piece_bytes() const { return piece_bytes_; }
 
+  /// The error names a limit that will do for the later passes too, however it is rounded.
+  void check_room() const {
+    if (least_bytes() <= free_memory()) return;
+    int64_t needed = least_bytes();
+    int64_t kept = kept_bytes();
+    std::string cause = uses_of_memory();
+    for (const Pass& pass : later_) {
+      const Sweep next(graph_, pass, places_);
+      if (!pass.is_long && kept + next.least_bytes() > needed) {
+        needed = kept + next.least_bytes();
+        cause = next.uses_of_memory();
+      }
+      kept += next.kept_bytes();
+    }
+    const int64_t in_use = memory_use().current;
+    needed += in_use;
+    throw Error(
+        ErrorKind::Memory,
+        fmt::format("this needs a memory limit of at least {}, and the limit is {}: {}, and {} in use",
+                    size_text(needed + (needed / 8)), size_text(settings().memory), cause, size_text(in_use)),
+        "raise the limit with --memory, TEMPE_MEMORY or tp.config");
+  }
+
   std::vector<std::shared_ptr<Store>> run(int64_t reserve, Progress& progress) {
     if (pass_.is_long) {
       progress.start_step(0);
@@ -195,29 +218,6 @@ class Sweep {
     if (decoding_bytes_ > 0) text += fmt::format(", {} to decode one chunk", size_text(decoding_bytes_));
     if (kept_bytes() > 0) text += fmt::format(", {} for results", size_text(kept_bytes()));
     return text;
-  }
-
-  /// The error names a limit that will do for the later passes too, however it is rounded.
-  void check_room() const {
-    if (least_bytes() <= free_memory()) return;
-    int64_t needed = least_bytes();
-    int64_t kept = kept_bytes();
-    std::string cause = uses_of_memory();
-    for (const Pass& pass : later_) {
-      const Sweep next(graph_, pass, places_);
-      if (!pass.is_long && kept + next.least_bytes() > needed) {
-        needed = kept + next.least_bytes();
-        cause = next.uses_of_memory();
-      }
-      kept += next.kept_bytes();
-    }
-    const int64_t in_use = memory_use().current;
-    needed += in_use;
-    throw Error(
-        ErrorKind::Memory,
-        fmt::format("this needs a memory limit of at least {}, and the limit is {}: {}, and {} in use",
-                    size_text(needed + (needed / 8)), size_text(settings().memory), cause, size_text(in_use)),
-        "raise the limit with --memory, TEMPE_MEMORY or tp.config");
   }
 
   /// The threads come first, then what is needed again soonest, and what only later passes read comes last.
@@ -437,6 +437,10 @@ std::vector<std::vector<Collector::Partial>> sweep_part(const Graph& graph, cons
   Sweep part(graph, pass, positions, places, {});
   part.run(0, progress);
   return part.waiting();
+}
+
+void check_room(const Graph& graph, std::span<const Pass> passes, std::span<const Place> places) {
+  Sweep(graph, passes[0], places, passes.subspan(1)).check_room();
 }
 
 }  // namespace tempe::stream

@@ -38,6 +38,9 @@ std::vector<std::shared_ptr<Store>> sweep(const Graph& graph, std::span<const Pa
 std::vector<std::vector<Collector::Partial>> sweep_part(const Graph& graph, const Pass& pass,
                                                         const Box& positions, std::span<const Place> places);
 
+/// Raises the error of `sweep` if the first of the passes does not fit in this process.
+void check_room(const Graph& graph, std::span<const Pass> passes, std::span<const Place> places);
+
 /// What the budget leaves.
 int64_t free_memory();
 
