@@ -46,7 +46,8 @@ def test_a_long_stencil_spreads_unasked_and_then_moves_only_halos():
 def test_a_filter_serves_a_rank_whose_cpu_would_lay_it_out_otherwise():
     program = python(
         """
-        x, w = (np.random.default_rng(0).random(shape, np.float32) for shape in [(8, 48, 16, 16), (48, 48, 4, 4)])
+        rng = np.random.default_rng(0)
+        x, w = (rng.random(shape, np.float32) for shape in [(8, 48, 16, 16), (48, 48, 4, 4)])
         windows = np.lib.stride_tricks.sliding_window_view(x, (4, 4), axis=(2, 3))
         expected = np.einsum("nchwij,fcij->nfhw", windows, w, optimize=True)
         np.testing.assert_allclose(tp.nn.conv2d(tp.asarray(x), tp.asarray(w)), expected, 1e-4)
