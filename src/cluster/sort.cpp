@@ -101,7 +101,10 @@ struct DealJob {
 
   template <class T>
   Shape deal(const Segment& segment, std::span<const Share> outputs) const {
-    const int64_t length = std::max<int64_t>(32 << 10, 1024 * buckets);
+    constexpr int64_t kBytesEach = 48;  // Twice what a thread holds for an element of its band.
+    const int64_t fitting = (settings().memory - memory_use().current) / settings().num_threads / kBytesEach;
+    const int64_t length =
+        std::min(std::max<int64_t>(32 << 10, 1024 * buckets), std::max<int64_t>(1024, fitting));
     const int64_t bands = ceil_div(range.count, length);
     const auto band_at = [&](int64_t i) {
       return Range{i * length, std::min(length, range.count - (i * length))};

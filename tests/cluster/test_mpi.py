@@ -209,6 +209,17 @@ def test_the_budget_that_an_error_names_is_enough_for_every_pass(tmp_path):
     assert output(2, *python(source), cwd=tmp_path, **EVERYTHING) == "0.0\n"
 
 
+def test_a_long_sort_keeps_to_a_small_budget(tmp_path):
+    x = np.random.default_rng(0).integers(0, 99, 300_000)
+    np.save(tmp_path / "x.npy", x)
+    source = """
+        tp.config(memory="400K")
+        tp.write(tp.argsort(tp.read("x.npy") * 2, stable=True), "y.npy")
+    """
+    output(2, *python(source), cwd=tmp_path, **EVERYTHING)
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.argsort(x, stable=True))
+
+
 def test_a_rank_that_dies_ends_the_job():
     source = """
         import os, pathlib
