@@ -26,6 +26,7 @@ function(tempe_install_headers)
     base/settings.h
     base/spans.h
     base/text.h
+    base/stack.h
     catalog/convolution.h
     catalog/extension.h
     catalog/format.h
@@ -40,6 +41,7 @@ function(tempe_install_headers)
     jit/disk_cache.h
     prim/serial.h
     io/file.h
+    io/leftover.h
     io/utf8.h
     lang/diagnostic.h
     lang/objects.h

@@ -1,10 +1,12 @@
 #include <fmt/ranges.h>
 
+#include <atomic>
 #include <set>
 
 #include "session.h"
 #include "syntax.h"
 #include "tempe/base/error.h"
+#include "tempe/base/stack.h"
 #include "tempe/catalog/extension.h"
 #include "translate.h"
 #include "vectors.h"
@@ -45,40 +47,70 @@ class LentStream {
   ArrowSchema schema_{};
 };
 
+template <class Work>
+auto in_session(const std::filesystem::path& database, const Work& work) {
+  return with_ample_stack([&] {
+    Session session(database);
+    return work(session);
+  });
+}
+
+using Take = std::function<void(Batch)>;
+
+/// Some of DuckDB's memory cannot be spilled, and how much is not known beforehand. So a statement that runs
+/// short before it has given any rows starts again, with all that can be spared.
+void run_within_budget(const catalog::Statement& statement, const Take& take,
+                       const std::function<void(Session&, const Take&)>& work) {
+  std::atomic<bool> has_given = false;
+  const Take noting = [&](Batch batch) {
+    has_given = true;
+    take(std::move(batch));
+  };
+  const auto attempt = [&](Share share) {
+    in_session(statement.database, [&](Session& session) {
+      session.exchange.tables = statement.tables;
+      session.take_resources(share);
+      work(session, noting);
+    });
+  };
+  try {
+    return attempt(statement.one_thread ? Share::OneThread : Share::Usual);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Memory || has_given) throw;
+  }
+  attempt(Share::Utmost);
+}
+
 class DuckEngine : public catalog::QueryEngine {
  public:
   Schema describe(const catalog::Statement& statement) override {
-    Session session(statement.database);
-    session.exchange.tables = statement.tables;
-    return session.describe(statement.text);
+    return in_session(statement.database, [&](Session& session) {
+      session.exchange.tables = statement.tables;
+      return session.describe(statement.text);
+    });
   }
 
   catalog::Translation translate(const catalog::UserQuery& query) override {
-    Session session(query.database);
-    return sql::translate(session, query);
+    return in_session(query.database, [&](Session& session) { return sql::translate(session, query); });
   }
 
-  void run(const catalog::Statement& statement, const Schema& schema,
-           const std::function<void(Batch)>& take) override {
-    Session session(statement.database);
-    session.exchange.tables = statement.tables;
-    session.exchange.emitted = &schema;
-    session.exchange.take = &take;
-    session.take_resources(statement.one_thread);
+  void run(const catalog::Statement& statement, const Schema& schema, const Take& take) override {
     std::vector<std::string> columns;
     columns.reserve(schema.size());
     for (size_t i = 0; i < schema.size(); ++i) columns.push_back(fmt::format("c{}", i));
     if (columns.empty()) columns.emplace_back("true");
-    session.run(
-        fmt::format("SELECT bool_or(tempe_emit({})) FROM ({})", fmt::join(columns, ", "), statement.text));
+    run_within_budget(statement, take, [&](Session& session, const Take& noting) {
+      session.exchange.emitted = &schema;
+      session.exchange.take = &noting;
+      session.run(
+          fmt::format("SELECT bool_or(tempe_emit({})) FROM ({})", fmt::join(columns, ", "), statement.text));
+    });
   }
 
-  void run_in_order(const catalog::Statement& statement, const Schema& schema,
-                    const std::function<void(Batch)>& take) override {
-    Session session(statement.database);
-    session.exchange.tables = statement.tables;
-    session.take_resources(statement.one_thread);
-    session.run(statement.text, [&](duck::Chunk* chunk) { take(to_batch(chunk, schema)); });
+  void run_in_order(const catalog::Statement& statement, const Schema& schema, const Take& take) override {
+    run_within_budget(statement, take, [&](Session& session, const Take& noting) {
+      session.run(statement.text, [&](duck::Chunk* chunk) { noting(to_batch(chunk, schema)); });
+    });
   }
 
   /// An Arrow stream, unlike our own scan, lets DuckDB keep the order while it writes on all threads.
@@ -95,13 +127,14 @@ class DuckEngine : public catalog::QueryEngine {
     if (names.empty()) fail(ErrorKind::Value, "in this format a table must have a column");
     LentStream lent(export_stream(std::move(table)));
     ArrowArrayStream stream = lent.borrow();
-    Session session;
-    session.take_resources(false);
-    session.at_end("DROP VIEW IF EXISTS tempe_written");
-    expect(duckdb_arrow_scan(session.connection(), "tempe_written", &stream) == duck::State::Success,
-           "a view of Arrow data");
-    session.run(fmt::format("COPY tempe_written TO {} ({}, USE_TMP_FILE false)",
-                            catalog::sql_string(std::filesystem::absolute(file).string()), options));
+    in_session({}, [&](Session& session) {
+      session.take_resources(Share::Usual);
+      session.at_end("DROP VIEW IF EXISTS tempe_written");
+      expect(duckdb_arrow_scan(session.connection(), "tempe_written", &stream) == duck::State::Success,
+             "a view of Arrow data");
+      session.run(fmt::format("COPY tempe_written TO {} ({}, USE_TMP_FILE false)",
+                              catalog::sql_string(std::filesystem::absolute(file).string()), options));
+    });
   }
 };
 

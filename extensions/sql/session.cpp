@@ -19,6 +19,7 @@
 #include "tempe/base/parallel.h"
 #include "tempe/base/settings.h"
 #include "tempe/io/file.h"
+#include "tempe/io/leftover.h"
 #include "vectors.h"
 #include "watch.h"
 
@@ -114,6 +115,8 @@ Error to_error(std::string message) {
       (message.starts_with("Referenced ") || message.find("does not have a column") != std::string::npos))
     kind = ErrorKind::Name;
   if (message.find("is out of range for the destination") != std::string::npos) kind = ErrorKind::Overflow;
+  if (message.starts_with("Max expression depth") || message.starts_with("memory exhausted"))
+    return {ErrorKind::Limit, "the query is nested more than 1000 deep"};
   // Dozens of signatures would push the place in the query out of sight.
   if (const size_t list = message.find("\n\tCandidate functions:"); list != std::string::npos)
     message.erase(list, message.find("\n\nLINE ", list) - list);
@@ -125,7 +128,7 @@ Error to_error(std::string message) {
     message.erase(tail);
   if (kind != ErrorKind::Memory) return {kind, message};
   return {kind, "the query needs more memory: " + message.substr(0, message.find('\n')),
-          "raise TEMPE_MEMORY, or use fewer threads"};
+          "raise TEMPE_MEMORY"};
 }
 
 struct OwnedResult : duck::Result {
@@ -175,24 +178,25 @@ Session::~Session() {
     connection_.reset(other);
     duckdb_query(other, last_command_.c_str(), nullptr);
   }
-  std::error_code ignored;
-  if (has_folder_) std::filesystem::remove_all(instance_.spill_folder, ignored);
+  io::remove_leftover(instance_.spill_folder);
   instance_.user = std::thread::id();
 }
 
-void Session::take_resources(bool one_thread) {
+void Session::take_resources(Share share) {
   // The folder lasts only as long as the session, but DuckDB cannot take another name once it has used one.
   if (instance_.spill_folder.empty()) instance_.spill_folder = random_folder();
-  has_folder_ = mkdir(instance_.spill_folder.c_str(), S_IRWXU) == 0;
-  set("temp_directory", has_folder_ ? instance_.spill_folder : "");
+  instance_.spill_folder = io::mark_leftover(instance_.spill_folder);
+  const bool has_folder = mkdir(instance_.spill_folder.c_str(), S_IRWXU) == 0;
+  set("temp_directory", has_folder ? instance_.spill_folder : "");
   const Settings limits = settings();
   // The result needs room too. A coarse figure seldom has to be set again.
-  const int64_t share = (limits.memory - memory_use().current) / 2 / kMebibyte;
-  const int64_t coarse = share - (share % std::max<int64_t>(1, limits.memory / 32 / kMebibyte));
-  const int64_t memory = std::max<int64_t>(kLeastMebibytes, coarse);
+  const int64_t half = (limits.memory - memory_use().current) / 2 / kMebibyte;
+  const int64_t coarse = half - (half % std::max<int64_t>(1, limits.memory / 32 / kMebibyte));
+  const int64_t memory = std::max<int64_t>(kLeastMebibytes, coarse) * (share == Share::Utmost ? 7 : 4) / 4;
   set("memory_limit", fmt::format("{}MiB", memory));
   // Each thread's hash tables need some memory that cannot be spilled.
-  set("threads", std::to_string(one_thread ? 1 : std::min<int64_t>(limits.num_threads, memory / 96)));
+  set("threads",
+      std::to_string(share != Share::Usual ? 1 : std::min<int64_t>(limits.num_threads, memory / 96)));
 }
 
 void Session::set(const std::string& name, const std::string& value) {

@@ -12,6 +12,13 @@ namespace tempe::sql {
 
 struct Instance;
 
+/// What DuckDB may use.
+enum class Share : uint8_t {
+  Usual,      ///< Half of the free memory, and as many threads as that serves.
+  OneThread,  ///< The same memory.
+  Utmost,     ///< Nearly all of the free memory, for one thread.
+};
+
 /// The use of this process's one DuckDB. Sessions take turns, since each may use all threads and memory.
 class Session {
  public:
@@ -26,7 +33,7 @@ class Session {
   duck::Connection* connection() const { return connection_.get(); }
 
   /// Gives DuckDB its share of the threads, the memory and the disk, until the session ends.
-  void take_resources(bool one_thread);
+  void take_resources(Share share);
 
   /// Undoes something that would outlast the session.
   void at_end(std::string command) { last_command_ = std::move(command); }
@@ -52,7 +59,6 @@ class Session {
   std::unique_lock<std::timed_mutex> turn_;
   duck::Owned<duck::Connection, duck::duckdb_disconnect> connection_;
   std::string last_command_;
-  bool has_folder_ = false;
 };
 
 }  // namespace tempe::sql

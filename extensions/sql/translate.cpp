@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "early_groups.h"
+#include "fractions.h"
 #include "syntax.h"
 #include "tempe/base/error.h"
 #include "tempe/base/text.h"
@@ -295,6 +296,9 @@ catalog::Translation translate(Session& session, const catalog::UserQuery& query
       given += (given.empty() ? "the tables are " : ", ") + name;
     throw Error(error.kind, message, given);
   }
+  check_quoted_fractions(
+      session, node,
+      fmt::format("{} SELECT * FROM ({})", stand_ins(query, result.tables, false), result.text));
 
   const bool sorts = find_modifier(node, "ORDER") != nullptr;
   const bool limits = find_modifier(node, "LIMIT") != nullptr;

@@ -7,6 +7,7 @@
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/manipulation.h"
+#include "shuffles.h"
 
 namespace tempe::python {
 namespace {
@@ -105,7 +106,9 @@ nb::object get_item(Variable& self, nb::handle subscript) {
   const std::vector<ops::Index> key = to_key(subscript);
   const bool is_basic = ops::is_basic(key);
   if (is_basic && !ops::is_element(key, static_cast<int>(self.shape().size()))) {
-    return wrap(self, index(self.view(), key));
+    nb::object view = wrap(self, index(self.view(), key));
+    note_view(self, key, view);
+    return view;
   }
   const Array x = self.value();
   return wrap([&] {
@@ -120,6 +123,7 @@ void set_item(Variable& self, nb::handle subscript, nb::handle object) {
   Array value = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())
                     ? from_numpy(object, self.type())
                     : ops::Operand(HeldOperand(object)).as(self.type());
+  if (std::optional<Array> row = swapped_row(self, key, object)) value = std::move(*row);
   const bool is_basic = ops::is_basic(key);
   self.write(!is_basic || is_large(value), [&](Array& cell, const ops::View& view) {
     if (is_basic) {

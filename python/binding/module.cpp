@@ -1,6 +1,7 @@
 #include "bind.h"
 #include "jit/function.h"
 #include "jit/scop.h"
+#include "lent_memory.h"
 #include "numpy.h"
 #include "variable.h"
 
@@ -10,6 +11,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   python::connect_interpreter();
   python::connect_numpy();
+  python::guard_lent_memory();
   python::order_forks_and_writes();
   python::bind_array(module);
   python::bind_operations(module);

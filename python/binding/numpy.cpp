@@ -11,6 +11,7 @@
 #include "array/primitives.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "lent_memory.h"
 #include "ops/operand.h"
 #include "variable.h"
 
@@ -182,8 +183,7 @@ nb::object to_numpy_scalar(Scalar number) {
 }
 
 nb::object to_numpy(const Dense& elements, bool is_writable) {
-  nb::capsule owner(new std::shared_ptr(elements.buffer),
-                    [](void* buffer) noexcept { delete static_cast<std::shared_ptr<Buffer>*>(buffer); });
+  nb::capsule owner = lend(elements);
   std::array<npy_intp, kMaxRank> strides{};
   std::ranges::transform(elements.strides, strides.begin(),
                          [&](int64_t stride) { return stride * size_of(elements.type); });

@@ -103,6 +103,7 @@ class Array(_core.Variable):
     __array_function__ = _numpy_functions.array_function
     __array__ = _exchange.array
     __buffer__ = _exchange.buffer
+    __release_buffer__ = _exchange.release_buffer
     __dlpack__ = _exchange.dlpack
     __dlpack_device__ = _exchange.dlpack_device
     __str__ = _printing.to_str

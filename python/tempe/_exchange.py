@@ -36,6 +36,10 @@ def buffer(self: Array, flags: int, /) -> memoryview:
         raise
 
 
+def release_buffer(self: Array, view: memoryview, /) -> None:
+    """Without it, `numpy.frombuffer` would keep the address, and not the view that holds the memory."""
+
+
 def array(self: Array, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
     """Computes the array. Unless it is copied, the result is read-only."""
     if last := vars(_refusal).pop("last", None):

@@ -23,6 +23,8 @@ _PAD_OPTIONS = {"constant": "constant_values", "linear_ramp": "end_values"} | di
     ["maximum", "minimum", "mean", "median"], "stat_length"
 )
 
+_MOST_PARTS = 1 << 24
+
 
 def shape(x: ArrayLike, /) -> tuple[int, ...]:
     """The extent of each axis."""
@@ -156,6 +158,8 @@ def array_split(x: ArrayLike, /, indices_or_sections: int | ArrayLike, axis: int
     if not isinstance(cuts, list):
         if cuts < 1:
             raise ValueError(f"cannot split an array into {cuts} parts")
+        if cuts > _MOST_PARTS:
+            raise ValueError(f"an array splits into at most {_MOST_PARTS} parts, not {cuts}")
         least, longer = divmod(x.shape[axis], operator.index(cuts))
         cuts = [i * least + min(i, longer) for i in range(1, cuts)]
     return [x[(slice(None),) * axis + (slice(*ends),)] for ends in itertools.pairwise([0, *cuts, None])]

@@ -2,6 +2,7 @@
 
 #include "base/recent.h"
 #include "base/spans.h"
+#include "base/stack.h"
 #include "compiler/compile.h"
 
 namespace tempe {
@@ -11,7 +12,8 @@ constexpr size_t kMostPlans = 512;
 
 std::shared_ptr<const runtime::Executable> make_executable(const Program& program) {
   const Span span(Activity::Compile, "planning");
-  auto executable = std::make_shared<runtime::Executable>(compiler::load_plan(compiler::make_plan(program)));
+  auto executable = std::make_shared<runtime::Executable>(
+      with_ample_stack([&] { return compiler::load_plan(compiler::make_plan(program)); }));
   if (executable->plan.guarded) {
     Program plain = program;
     plain.optimise = false;

@@ -102,7 +102,7 @@ class SpreadPasses final : public csv::Passes {
   io::Matrix convert(const io::InputFile& file, const csv::RowFormat& format,
                      std::span<const csv::Chunk> chunks, int64_t most_bytes) override {
     if (!turn_) return Passes::convert(file, format, chunks, most_bytes);
-    // Records of nothing but separators or spaces are no rows. If there are any, the second round knows them.
+    // Blank records are no rows. If there are any, the second round knows them.
     std::vector<csv::Chunk> counted(chunks.begin(), chunks.end());
     const bool has_buffer = format.count_within(chunks, most_bytes) == chunks.size();
     for (int round = 0; round < 2; ++round) {

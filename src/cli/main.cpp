@@ -5,6 +5,7 @@
 
 #include "array/ir_text.h"
 #include "base/progress.h"
+#include "base/stack.h"
 #include "cluster/mpi.h"
 #include "completion.h"
 #include "ir.h"
@@ -115,7 +116,7 @@ std::string run_command(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   tempe::cli::handle_signals();
-  const std::string message = tempe::cli::run_command(argc, argv);
+  const std::string message = tempe::with_ample_stack([&] { return tempe::cli::run_command(argc, argv); });
   std::fflush(stdout);
   tempe::cli::exit_if_interrupted();
   std::fwrite(message.data(), 1, message.size(), stderr);

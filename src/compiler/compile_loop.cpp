@@ -1,6 +1,7 @@
 #include "compiler/compile_loop.h"
 
 #include "base/settings.h"
+#include "base/stack.h"
 #include "catalog/extension.h"
 #include "compiler/codegen/emit_loops.h"
 #include "loops/distribute.h"
@@ -47,8 +48,9 @@ runtime::LoopExecutable compile_loop(loops::Program& program, const std::vector<
 runtime::LoopExecutable load_loop(const loops::Program& program) {
   loops::Code code(program);
   const Target& target = host_target();
-  std::shared_ptr<const jit::Kernel> kernel = jit::find_kernel(
-      code.key() + target.triple + target.cpu + target.features, [&] { return emit_loops(code, target); });
+  std::shared_ptr<const jit::Kernel> kernel =
+      jit::find_kernel(code.key() + target.triple + target.cpu + target.features,
+                       [&] { return with_ample_stack([&] { return emit_loops(code, target); }); });
   return {std::move(code), std::move(kernel)};
 }
 

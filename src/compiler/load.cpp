@@ -1,4 +1,5 @@
 #include "base/parallel.h"
+#include "base/stack.h"
 #include "compiler/codegen/emit_kernel.h"
 #include "compiler/compile.h"
 
@@ -7,7 +8,7 @@ namespace tempe::compiler {
 std::shared_ptr<const jit::Kernel> load_kernel(const KernelBody& body) {
   const Target& target = host_target();
   return jit::find_kernel(body.key() + target.triple + target.cpu + target.features,
-                          [&] { return emit_kernel(body, target); });
+                          [&] { return with_ample_stack([&] { return emit_kernel(body, target); }); });
 }
 
 runtime::Executable load_plan(runtime::Plan plan) {

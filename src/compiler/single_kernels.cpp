@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/stack.h"
 #include "compiler/compile.h"
 #include "compiler/stage/merge.h"
 #include "compiler/stage/schedule.h"
@@ -52,7 +53,7 @@ const jit::Kernel& find_single_kernel(const SingleKernel& kernel) {
 
   thread_local std::unordered_map<uint64_t, std::shared_ptr<const jit::Kernel>> kernels;
   std::shared_ptr<const jit::Kernel>& known = kernels[key];
-  if (!known) known = load_kernel(body_of(kernel));
+  if (!known) known = with_ample_stack([&] { return load_kernel(body_of(kernel)); });
   return *known;
 }
 

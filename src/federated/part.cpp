@@ -129,11 +129,17 @@ void with_frame(const Part& part, const std::function<void(const Frame&)>& work)
   check_unchanged(part);
   TableOptions options{.separator = part.separator, .header = part.header};
   for (const auto& [name, type] : part.types) options.types[name] = type;
-  try {
+  keeping_errors(part, [&] {
     const std::filesystem::path path = part.path;
     Frame frame = ops::read_frame({&path, 1}, options);
     for (const TableStep& step : part.steps) frame = step.apply(frame);
     work(frame);
+  });
+}
+
+void keeping_errors(const Part& part, const std::function<void()>& work) {
+  try {
+    work();
   } catch (const Error& error) {
     if (part.rules.allows_rows || error.kind == ErrorKind::Memory) throw;
     fmt::print(stderr, "tempe: {:?}: {}\n", part.path, error.what());

@@ -68,8 +68,10 @@ std::string name_of(const Part& part);
 /// These three run at the site. The last few arrays stay open.
 uint64_t stamp_of(const Part& part);
 Array open_array(const Part& part);
-/// An error in `work` may quote a cell, so its message goes to the site's log instead of the program.
 void with_frame(const Part& part, const std::function<void(const Frame&)>& work);
+
+/// An error in `work` may quote a value, so its message goes to the site's log instead of the program.
+void keeping_errors(const Part& part, const std::function<void()>& work);
 
 /// Waits for the turn. It is an error if there is no cluster.
 cluster::Turn take_turn();

@@ -22,17 +22,23 @@ struct FormulaJob {
   };
 
   std::vector<Packed> run() const {
-    const std::vector<Array> results = recorded();
-    compute(results);
+    std::vector<Array> files;
+    std::ranges::transform(parts, std::back_inserter(files), open_array);
+    std::vector<Array> results;
+    const auto work = [&] {
+      results = recorded(files);
+      compute(results);
+    };
+    const auto guarded =
+        std::ranges::find_if(parts, [](const Part& part) { return !part.rules.allows_rows; });
+    guarded != parts.end() ? keeping_errors(*guarded, work) : work();
     std::vector<Packed> packed;
     packed.reserve(results.size());
     for (const Array& result : results) packed.push_back(Packed::of(result.row_major()));
     return packed;
   }
 
-  std::vector<Array> recorded() const {
-    std::vector<Array> files;
-    std::ranges::transform(parts, std::back_inserter(files), open_array);
+  std::vector<Array> recorded(const std::vector<Array>& files) const {
     std::vector<Array> arrays;
     arrays.reserve(inputs.size());
     for (const auto& [part, box, elements] : inputs)

@@ -30,25 +30,32 @@ struct PackedColumn {
   std::optional<Packed> missing;
 };
 
+void check_enough(const Part& part, int64_t rows, std::string_view what) {
+  if (!part.rules.allows_rows && rows > 0 && rows < part.rules.min_rows) refuse_few(part, what);
+}
+
 struct CountJob {
   int64_t run() const {
     int64_t rows = 0;
     with_frame(part, [&](const Frame& frame) { rows = frame.rows(); });
+    const bool is_filtered = std::ranges::count(part.steps, TableStep::Kind::Filter, &TableStep::kind) > 0;
+    if (is_filtered) check_enough(part, rows, "what passes the filter");
     return rows;
   }
 
   Part part;
 };
 
-/// Unless rows may leave, the last step is an aggregate whose last column counts the rows of each group.
+/// Unless rows may leave, the last step is an aggregate that counts the rows behind each of its values.
 struct CollectJob {
   std::vector<PackedColumn> run() const {
     Batch batch;
     with_frame(part, [&](const Frame& frame) { batch = frame.collect(); });
-    if (!part.rules.allows_rows) {
-      for (const int64_t rows : std::span(batch.columns.back().values.as<const int64_t>(), batch.rows)) {
-        if (rows > 0 && rows < part.rules.min_rows) refuse_few(part, "a group");
-      }
+    for (size_t i = batch.columns.size(); !part.rules.allows_rows && i-- > part.steps.back().keys;) {
+      const Term& term = part.steps.back().values[i];
+      if (term.text != "rows" && term.text != "count") continue;
+      for (const int64_t rows : std::span(batch.columns[i].values.as<const int64_t>(), batch.rows))
+        check_enough(part, rows, term.text == "rows" ? "a group" : "a group, without its missing values,");
     }
     std::vector<PackedColumn> columns;
     std::ranges::transform(batch.columns, std::back_inserter(columns), PackedColumn::of);
@@ -103,7 +110,10 @@ class Splitter {
       for (const Expression& argument : arguments) operands.push_back(merged(argument));
       return Expression::call(name, std::move(operands));
     }
-    if (name == "rows" || name == "count" || name == "sum") return of_sites("sum", formula);
+    if (name == "rows" || name == "count") return of_sites("sum", formula);
+    // Where the others are missing, a few values would show. The site checks this count.
+    if (name != "mean") of_sites("sum", Expression::call("count", {arguments[0]}));
+    if (name == "sum") return of_sites("sum", formula);
     if (name == "min" || name == "max" || name == "any" || name == "all") return of_sites(name, formula);
     if (name != "mean") {
       throw Error(ErrorKind::Value, fmt::format("the sites of a federated frame cannot merge {}", name),

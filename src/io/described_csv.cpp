@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "data/column_limit.h"
 #include "io/csv/shared_table.h"
 #include "io/csv/table.h"
 #include "io/file.h"
@@ -102,10 +103,7 @@ class DescribedSink : public TableSink {
 }  // namespace
 
 std::shared_ptr<const TableSource> open_described_csv(const std::filesystem::path& path, const Meta& meta) {
-  if (meta.columns > kMaxDescribedColumns) {
-    fail(ErrorKind::Limit, "{} says {} columns, but a table has at most {}", meta_path(path).string(),
-         meta.columns, kMaxDescribedColumns);
-  }
+  check_column_count(meta.columns, meta_path(path).string());
   const ColumnType usual =
       meta.has_text ? ColumnType::string() : ColumnType::number(meta.type.value_or(DType::F64));
   TableOptions options{

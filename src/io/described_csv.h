@@ -9,8 +9,6 @@
 /// Tables as DAPHNE keeps them: CSV with no header, and a `.meta` file that has the labels and the types.
 namespace tempe::io {
 
-inline constexpr int64_t kMaxDescribedColumns = int64_t{1} << 20;
-
 /// A scan that reaches the end raises an error unless it met as many rows as `meta` says.
 std::shared_ptr<const TableSource> open_described_csv(const std::filesystem::path& path, const Meta& meta);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +18,7 @@
 #include "base/error.h"
 #include "base/spans.h"
 #include "base/text.h"
+#include "io/leftover.h"
 
 namespace tempe::io {
 namespace {
@@ -59,9 +61,40 @@ fs::path writable_target(const std::string& name) {
   }
 }
 
-fs::path draft_beside(const fs::path& target) {
+fs::path hidden_beside(const fs::path& target) {
   std::random_device random;
-  return target.parent_path() / fmt::format(".tempe-{:08x}{:08x}", random(), random());
+  return mark_leftover(target.parent_path() / fmt::format(".tempe-{:08x}{:08x}", random(), random()));
+}
+
+fs::path path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+/// Where the file system allows it, a draft has no name until it is whole, so that even a process that is
+/// killed leaves nothing. `draft` gets a path that opens it.
+int open_draft(const fs::path& target, fs::path& draft) {
+  const mode_t mode = ::access(target.c_str(), F_OK) == 0 ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+  const int nameless = ::open((target.parent_path() / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  draft = path_of(nameless);
+  if (nameless >= 0 && ::access(draft.c_str(), F_OK) == 0) return nameless;
+  if (nameless >= 0) ::close(nameless);
+  draft = hidden_beside(target);
+  return ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+/// Opens the draft to nobody who could not read the file that it replaces. Only some users may give a file
+/// away, and only some file systems have modes and access lists.
+void copy_permissions(const fs::path& from, int to) {
+  constexpr const char* kAccessList = "system.posix_acl_access";
+  struct stat old{};
+  if (::stat(from.c_str(), &old) != 0) return;
+  const bool keeps_group = ::fchown(to, ::geteuid() == 0 ? old.st_uid : ::geteuid(), old.st_gid) == 0;
+  std::string list(std::max<ssize_t>(::getxattr(from.c_str(), kAccessList, nullptr, 0), 0), '\0');
+  if (keeps_group && ::getxattr(from.c_str(), kAccessList, list.data(), list.size()) > 0) {
+    ::fsetxattr(to, kAccessList, list.data(), list.size(), 0);
+  } else {
+    ::fremovexattr(to, kAccessList);  // The folder's default.
+  }
+  const mode_t as_others = (old.st_mode & ~S_IRWXG) | ((old.st_mode & S_IRWXO) << 3);
+  std::ignore = ::fchmod(to, (keeps_group ? old.st_mode : as_others) & ACCESSPERMS);
 }
 
 bool same_time(const timespec& a, const timespec& b) {
@@ -173,22 +206,16 @@ void InputFile::wait_until_changes_show() const {
 void InputFile::fail_changed() const { fail(ErrorKind::File, "{} changed while it was being read", name_); }
 
 OutputFile::OutputFile(const fs::path& path)
-    : name_(checked_name(path)),
-      target_(writable_target(name_)),
-      draft_(draft_beside(target_)),
-      descriptor_(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
-  if (descriptor_.number() < 0) fail_system("write", name_);
-  struct stat old{};
-  if (::stat(target_.c_str(), &old) == 0) {
-    // Only some users may give a file away, and only some file systems have modes.
-    std::ignore = ::fchown(descriptor_.number(), ::geteuid() == 0 ? old.st_uid : ::geteuid(), old.st_gid);
-    std::ignore = ::fchmod(descriptor_.number(), old.st_mode & 0777);
+    : name_(checked_name(path)), target_(writable_target(name_)), descriptor_(open_draft(target_, draft_)) {
+  if (descriptor_.number() < 0) {
+    const int cause = errno;
+    remove_leftover(draft_);
+    fail_system("write", name_, cause);
   }
+  copy_permissions(target_, descriptor_.number());
 }
 
-OutputFile::~OutputFile() {
-  if (!draft_.empty()) ::unlink(draft_.c_str());
-}
+OutputFile::~OutputFile() { remove_leftover(draft_); }
 
 void OutputFile::append(std::string_view bytes) {
   count_transfer(std::ssize(bytes));
@@ -208,13 +235,19 @@ void OutputFile::reserve(int64_t bytes) {
 }
 
 void OutputFile::close() {
+  if (draft_ == path_of(descriptor_.number())) {
+    // A link cannot replace the target, and a rename needs a name.
+    const fs::path nameless = std::exchange(draft_, hidden_beside(target_));
+    if (::linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      fail_system("write", name_);
+  }
   if (!descriptor_.close()) fail_system("write", name_);
 }
 
 void OutputFile::commit() {
   close();
   if (::rename(draft_.c_str(), target_.c_str()) != 0) fail_system("write", name_);
-  draft_.clear();
+  remove_leftover(std::exchange(draft_, {}));
 }
 
 // `/tmp` often lies in memory, which spilling is to spare.

@@ -82,14 +82,14 @@ bool accepts(const Constraint& constraint, const Value& value) {
 Value Evaluator::run(const Function& main, std::vector<Value> arguments) {
   stack_ = std::move(arguments);
   stack_.resize(main.slots);
-  execute(main.body);
+  with_ample_stack([&] { execute(main.body); });
   console::flush_output();
   return std::exchange(returned_, Value());
 }
 
 Value Evaluator::run(const Expr& expression, std::vector<Value> arguments) {
   stack_ = std::move(arguments);
-  Value result = evaluate(expression);
+  Value result = with_ample_stack([&] { return evaluate(expression); });
   console::flush_output();
   return result;
 }

@@ -1,5 +1,6 @@
 #include "lang/script.h"
 
+#include "base/stack.h"
 #include "lang/console.h"
 #include "lang/daphne/builtins.h"
 #include "lang/daphne/parser.h"
@@ -33,14 +34,19 @@ std::string comment_above(const Location& location) {
 
 }  // namespace
 
-Script::Script() : session_(std::make_shared<Session>(daphne::language(), RunOptions{})) {}
+// Freeing a program's tree recurses as deep as parsing it.
+Script::Script()
+    : session_(new Session(daphne::language(), RunOptions{}),
+               [](const Session* session) { with_ample_stack([&] { delete session; }); }) {}
 
 Script::Script(const std::shared_ptr<const Source>& source, const Named& arguments) : Script() {
   daphne::ScriptArguments given;
   for (const auto& [name, value] : arguments) given.add(name, admitted(value));
-  Program program = daphne::parse(source, given);
-  for (const std::string& warning : given.warnings()) console::write_error(warning);
-  session_->run(std::move(program));
+  with_ample_stack([&] {
+    Program program = daphne::parse(source, given);
+    for (const std::string& warning : given.warnings()) console::write_error(warning);
+    session_->run(std::move(program));
+  });
 }
 
 Script Script::load(const std::filesystem::path& path, const Named& arguments) {

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/spans.h"
+#include "data/column_limit.h"
 #include "data/ordered_scan.h"
 #include "io/csv/number.h"
 #include "io/file.h"
@@ -167,6 +168,7 @@ Frame to_frame(const Array& x, std::vector<std::string> names) {
          to_string(x.shape()));
   const int64_t rows = x.shape()[0];
   const int64_t count = x.rank() == 1 ? 1 : x.shape()[1];
+  check_column_count(count, "this array");
   if (names.empty()) {
     for (int64_t i = 0; i < count; ++i) names.push_back(fmt::format("c{}", i));
   }

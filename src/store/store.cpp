@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstdio>
 #include <optional>
 #include <set>
 
@@ -97,6 +98,13 @@ Store::Store(std::unique_ptr<Pager> pager)
 }
 
 Store::~Store() {
+  // A commit here could keep the half of some work that an error has ended.
+  if (pager_ && pager_->has_uncommitted_edits() && pager_->file().access() == Access::Write &&
+      writer_ == getpid() && std::uncaught_exceptions() == 0) {
+    const std::string warning =
+        "warning: the last changes to " + name_ + " were never committed, and are dropped\n";
+    std::fputs(warning.c_str(), stderr);
+  }
   const std::scoped_lock lock(live_stores().mutex);
   live_stores().all.erase(this);
 }

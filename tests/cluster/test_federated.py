@@ -294,6 +294,19 @@ def test_the_rows_of_frames_do_not_leave(at_sites, tmp_path):
     assert at_sites("t.parquet", allow_rows=True).collect()["y"].to_list() == Y.tolist()
 
 
+def test_no_answer_or_error_shows_a_few_rows(at_sites):
+    table = at_sites("t.parquet")
+    lone = col("y").where(col("id") == 7)
+    for attempt in [
+        lambda: len(table.filter(col("id") == 7)),
+        lambda: table.agg(y=lone.mean()),
+        lambda: table.agg(y=lone.max()),
+    ]:
+        with pytest.raises(ValueError, match=STAYS):
+            attempt()
+    assert len(table.filter(col("id") < 10)) == 10
+
+
 def test_frames_in_ranges_of_columns(at_sites):
     f = at_sites("columns.parquet", axis=1)
     assert f.shape == (N, 4)

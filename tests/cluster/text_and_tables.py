@@ -58,7 +58,9 @@ def check_matrices(folder):
 
     check(["A title", "", "a,b,c,d", *LINES, ""], X, end="\r\n")
     check([",".join(f'"{cell}"' for cell in line.split(",")) for line in LINES], X)
-    check(changed(LINES, {70: ",,,", 7000: " ", 11_999: ",,,"}), np.delete(X, [70, 7000, 11_999], axis=0))
+    gaps = np.delete(X, [7000, 11_999], axis=0)
+    gaps[70] = np.nan
+    check(changed(LINES, {70: ",,,", 7000: " ", 11_999: ",,,"}), gaps)
     check(["1;2"] * 99_000 + ["3;0,5"], np.array([[1, 2]] * 99_000 + [[3, 0.5]]), "m.tsv")
     late = np.column_stack([X, np.full(ROWS, np.nan)])
     late[9000, 4] = 7

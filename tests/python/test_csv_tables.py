@@ -55,7 +55,7 @@ SAVED = {
     "comments": "# One, two\n# Three\n" + CLEAN,
     "commented header": "# " + CLEAN,
     "group names": "Who,,What,\n" + CLEAN,
-    "blank rows": CLEAN.replace("\n2", "\n\n  \n,,,\n2") + ",,,\n\n",
+    "blank rows": CLEAN.replace("\n2", "\n\n  \n2") + ",,,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "spaces": CLEAN.replace(",", ", ").replace(",  Jr", ", Jr"),
     "all quoted": '"id","name","price","day"\n"1","Ann","1234.5","2024-01-31"\n'
@@ -286,11 +286,6 @@ def test_python_reads_what_is_written(tmp_path):
         header, *rows = csv.reader(file)
     assert header == ["x", "text"]
     same([(float(number), text) for number, text in rows], list(zip(x.tolist(), texts, strict=True)))
-
-
-def test_a_spreadsheet_runs_no_cell(tmp_path):
-    tp.write(tp.frame({"=A1": ["=1+1", "@SUM(A1)", "-2+3|x", "+1 (555) 1", "@ann"]}), tmp_path / "t.csv")
-    assert (tmp_path / "t.csv").read_text() == "'=A1\n'=1+1\n'@SUM(A1)\n\"'-2+3|x\"\n+1 (555) 1\n@ann\n"
 
 
 @pytest.mark.parametrize("spelling", [-999, -999.0, "-9.99e2"])

@@ -169,4 +169,4 @@ def test_a_small_stack_is_not_overrun():
     finally:
         threading.stack_size(before)
     thread.join()
-    assert "fills the stack" in errors[1]
+    assert errors[1] == errors[0]

@@ -129,7 +129,8 @@ def test_a_script_opens_a_store_to_write_only_when_it_must(tmp_path, path):
         w.commit()
         assert run(tmp_path, query).stdout.splitlines()[1:] == ["2"]
         assert "another writer" in run(tmp_path, change).stderr
-    assert run(tmp_path, change, "explain").stderr + run(tmp_path, change).stderr == ""
+    assert run(tmp_path, change, "explain").stderr == ""
+    assert run(tmp_path, change).stderr.endswith("were never committed, and are dropped\n")
     assert contents(path)[1].tolist() == [0, 5, 2]
 
 

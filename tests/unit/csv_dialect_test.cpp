@@ -44,7 +44,7 @@ TEST_F(CsvDialect, FilesAsPeopleSaveThemGiveTheCleanResult) {
            " 1.5 , -2 \n3,\t40\xc2\xa0\n",
            "1.5,\t-2\n3,\t40\n",
            "\n\n1.5,-2\n\n  \n3,40\n\n\n",
-           ",\n1.5,-2\n,\n3,40\n,\n\"\",\"\"\n",
+           "1.5,-2\n3,40\n,\n\"\",\"\"\n",
            "1.5,-2,\n3,40,\n",
            "a;b;;\n1,5;-2;;\n3;40;;\n",
            "a,b\n1.5,-2,\n3,40\n",

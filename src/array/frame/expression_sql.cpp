@@ -9,6 +9,7 @@
 #include "array/frame/functions.h"
 #include "array/frame/step.h"
 #include "base/error.h"
+#include "base/stack.h"
 #include "base/text.h"
 #include "data/ordered_scan.h"
 
@@ -59,18 +60,42 @@ std::optional<bool> is_boolean(const Expression& value, const Schema& schema) {
   return is_one_of(value.name(), kArithmetic) ? std::optional(false) : std::nullopt;
 }
 
+/// A table with no rows, and with the columns that these names stand for.
+std::string stand_in_for(const std::vector<std::string>& names, const Schema& schema) {
+  std::set<int> read;
+  for (const std::string& name : names) read.insert(find_column(schema, name));
+  const std::vector<int> columns(read.begin(), read.end());
+  return catalog::sql_stand_in(fields_at(schema, columns),
+                               [&](size_t i) { return fmt::format("c{}", columns[i]); });
+}
+
+/// `types_of` would write the formula's text again, at each level of a deep one.
+ColumnType type_of_text(const std::string& text, const Expression& formula, const Schema& schema) {
+  return catalog::query_engine()
+      .describe({fmt::format("SELECT {} FROM ({}){}", text, stand_in_for(formula.columns(), schema),
+                             formula.aggregates() ? " GROUP BY ALL" : "")})[0]
+      .type;
+}
+
 /// The engine would round "1.4" to the integer beside it.
-void check_no_rounded_text(const std::vector<Expression>& arguments, const Schema& schema) {
-  const auto whole = std::ranges::find_if(arguments, [&](const Expression& argument) {
-    if (argument.kind() != Expression::Kind::Column) return false;
-    const ColumnType type = schema[find_column(schema, argument.name())].type;
-    return type.kind == ColumnKind::Number && is_integer(type.element);
-  });
-  if (whole == arguments.end()) return;
-  for (const Expression& argument : arguments) {
+void check_no_rounded_text(const std::vector<Expression>& arguments, std::span<const std::string> texts,
+                           const Schema& schema, std::string_view table) {
+  const auto fraction = std::ranges::find_if(arguments, [](const Expression& argument) {
     const auto* const text = std::get_if<std::string>(&argument.value());
-    if (text != nullptr && text->find('.') != std::string::npos)
-      fail(ErrorKind::Type, "the column {:?} holds integers, and {:?} is text", whole->name(), *text);
+    return text != nullptr && text->find_first_not_of("0123456789+-._eE ") == std::string::npos &&
+           (text->find('.') != std::string::npos || lower_case(*text).find("e-") != std::string::npos);
+  });
+  if (fraction == arguments.end()) return;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Expression& argument = arguments[i];
+    // A formula is met without a table's name first, when its type is found.
+    if (argument.kind() == Expression::Kind::Literal || !table.empty()) continue;
+    const ColumnType type = is_column(argument) ? schema[find_column(schema, argument.name())].type
+                                                : type_of_text(texts[i], argument, schema);
+    if (type.kind != ColumnKind::Number || !is_integer(type.element)) continue;
+    fail(ErrorKind::Type, "{} holds integers, and {:?} is text",
+         is_column(argument) ? fmt::format("the column {:?}", argument.name()) : "a formula",
+         std::get<std::string>(fraction->value()));
   }
 }
 
@@ -97,16 +122,17 @@ std::string to_sql(const Expression& expression, const Schema& schema, std::stri
   }
 
   const ColumnFunction& function = find_column_function(expression.name());
-  if (is_one_of(function.name, kTests) || function.name == "coalesce")
-    check_no_rounded_text(arguments, schema);
   std::vector<std::string> texts;
   for (const Expression& argument : arguments) {
-    std::string& text = texts.emplace_back(to_sql(argument, schema, table));
+    std::string& text = texts.emplace_back(with_ample_stack([&] { return to_sql(argument, schema, table); }));
     if (is_one_of(function.name, kArithmetic) && is_boolean(argument, schema) == true) text += "::BIGINT";
     if (is_one_of(function.name, "and or not") && is_boolean(argument, schema) == false)
       throw Error(ErrorKind::Type, "and, or and not take conditions, and no numbers or text",
                   "put each comparison in parentheses");
   }
+  if (is_one_of(function.name, kTests) || is_one_of(function.name, kArithmetic) ||
+      is_one_of(function.name, "coalesce minimum maximum where"))
+    check_no_rounded_text(arguments, texts, schema, table);
   if (function.name == "coalesce" && arguments[0].kind() == Expression::Kind::Column) {
     const ColumnType own = schema[find_column(schema, arguments[0].name())].type;
     if (is_integer(own.element) && std::holds_alternative<double>(arguments[1].value()))
@@ -171,13 +197,9 @@ std::vector<ColumnType> types_of(std::span<const Expression> expressions, const 
   }
   if (items.empty()) return types;
 
-  std::set<int> read;
-  for (const size_t place : places) {
-    for (const std::string& name : expressions[place].columns()) read.insert(find_column(schema, name));
-  }
-  const std::vector<int> columns(read.begin(), read.end());
-  const std::string table = catalog::sql_stand_in(fields_at(schema, columns),
-                                                  [&](size_t i) { return fmt::format("c{}", columns[i]); });
+  std::vector<std::string> read;
+  for (const size_t place : places) std::ranges::move(expressions[place].columns(), std::back_inserter(read));
+  const std::string table = stand_in_for(read, schema);
   try {
     const Schema fields = catalog::query_engine().describe({fmt::format(
         "SELECT {} FROM ({}){}", fmt::join(items, ", "), table, grouped ? " GROUP BY ALL" : "")});

@@ -12,6 +12,7 @@
 #include "array/stream/shared.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/stack.h"
 #include "compiler/compile.h"
 #include "compiler/regroup.h"
 #include "data/residence.h"
@@ -110,7 +111,7 @@ std::string pass_text(const Job& job, const Graph& graph, const Pass& pass, doub
                                   : fmt::format("{} piece{}\n", pass.pieces(), pass.pieces() == 1 ? "" : "s");
   if (!reads.empty()) text += fmt::format("  reads   {}\n", listed(reads));
   text += fmt::format("  makes   {}\n", listed(makes));
-  const runtime::Plan made = compiler::make_plan(piece.program);
+  const runtime::Plan made = with_ample_stack([&] { return compiler::make_plan(piece.program); });
   seconds +=
       static_cast<double>(pass.pieces()) * (predict_reading(graph, piece) + runtime::predict_seconds(made));
   const std::string plan = runtime::describe(made);
@@ -267,7 +268,8 @@ bool is_worthwhile(const Program& program, std::span<const Dense> inputs, bool i
 }
 
 Sources run(Job job) {
-  const std::optional<Program> regrouped = compiler::regroup_products(job.program);
+  const std::optional<Program> regrouped =
+      with_ample_stack([&] { return compiler::regroup_products(job.program); });
   if (!regrouped) return run_as_written(std::move(job));
   Sources stores = run_as_written(job_for(*regrouped, job));
   if (stores.size() == job.outputs.size()) return stores;
@@ -285,7 +287,8 @@ Sources run(Job job) {
 const Dense& elements_of(const BlockSource& result) { return *dynamic_cast<const Store&>(result).elements(); }
 
 std::string describe(const Job& job) {
-  const std::optional<Program> regrouped = compiler::regroup_products(job.program);
+  const std::optional<Program> regrouped =
+      with_ample_stack([&] { return compiler::regroup_products(job.program); });
   if (!regrouped) return describe_as_written(job);
   return fmt::format("rewrites: {}\n{}", fmt::join(regrouped->rewrites, ", "),
                      describe_as_written(job_for(*regrouped, job)));

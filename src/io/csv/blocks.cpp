@@ -143,7 +143,7 @@ std::optional<BlockReader::Extent> BlockReader::read(int64_t start, int64_t limi
       if (records.size() == 0) records.load(text_, extent.end, block_bytes_, layout_.style.separator);
       if (records.size() == 0) return std::nullopt;
     }
-    const int64_t begin = std::exchange(extent.end, rows.select(layout_, limit));
+    const int64_t begin = std::exchange(extent.end, rows.select(text_, layout_, limit));
     extent.is_last = records.reaches_end_of_text() && extent.end == records.end();
     const int64_t left = extent.is_last ? 0 : std::max<int64_t>(limit - extent.end, 0);
     if (rows.size() > 0)

@@ -143,9 +143,9 @@ bool is_formula(std::string_view text) {
   if (text.size() < 2) return false;
   if (text.front() == '=') return true;
   if (text.front() != '+' && text.front() != '-' && text.front() != '@') return false;
-  // A phone number or a name with an @ calls nothing.
-  const auto calls = [](char a, char b) { return b == '|' || (b == '(' && is_letter(a)); };
-  return std::ranges::adjacent_find(text, calls) != text.end();
+  // A number computes nothing, and nor does a rule such as "---".
+  const bool is_number = text.front() != '@' && text.find_first_not_of("0123456789., ", 1) == text.npos;
+  return !is_number && text.find_first_not_of(text.front()) != text.npos;
 }
 
 }  // namespace tempe::io::csv

@@ -92,7 +92,9 @@ std::byte* Converter::convert_noted(int64_t count, std::byte* out) const {
 
 /// In a file of one column, a pair of quotes is how a missing value is told from an empty line.
 bool Converter::is_blank_row(Record record) const {
-  return record.filled_size() == 0 && (record.size() > 1 || layout_.end_field > 1 || is_blank(record[0]));
+  if (record.filled_size() > 0) return false;
+  if (record.size() == 1) return layout_.end_field > 1 || is_blank(record[0]);
+  return record.size() < layout_.end_field || records_.offset_of(record[0]) >= layout_.values_end;
 }
 
 bool Converter::has_all_columns(Record record) const {

@@ -117,6 +117,9 @@ class LayoutDetector {
     for (const Row& row : data)
       layout_.end_field = std::clamp(row.filled_size(), layout_.end_field, shape.size());
 
+    if (!data.empty() && (header || first_data_ == 0)) take_missing_rows_above();
+    layout_.values_end = end_of_values();
+
     if (header) {
       check_lone_name(shape);
       check_row_numbers(shape, data);
@@ -132,8 +135,29 @@ class LayoutDetector {
  private:
   Layout detect_without_rows() {
     layout_.data_offset = head_.end;
-    if (head_.end < file_.size()) fail_at(file_, head_.end, 0, "too many empty rows come before the data");
+    if (head_.end < file_.size())
+      fail_at(file_, head_.end, 0, fmt::format("the data must start within {} rows", head_.lines.size()));
     return layout_;
+  }
+
+  void take_missing_rows_above() {
+    auto line = std::ranges::lower_bound(head_.lines, layout_.data_offset, {}, &Line::offset);
+    while (line != head_.lines.begin()) {
+      const Row row = make_row(*--line, layout_.separator);
+      if (row.kind != RowKind::Blank) return;
+      if (row.size() > 1) layout_.data_offset = row.offset;
+    }
+  }
+
+  int64_t end_of_values() const {
+    constexpr int64_t kStep = 4096;
+    const std::string padding = {' ', '\t', '\r', '\n', '"', layout_.separator};
+    for (int64_t end = file_.size(); end > 0; end -= kStep) {
+      const int64_t start = std::max<int64_t>(end - kStep, 0);
+      const size_t last = file_.read(start, end - start).find_last_not_of(padding);
+      if (last != std::string::npos) return start + static_cast<int64_t>(last) + 1;
+    }
+    return 0;
   }
 
   /// Where the line after a row starts.

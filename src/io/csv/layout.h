@@ -16,6 +16,7 @@ struct Layout {
   int64_t fields = 0;       ///< In that record.
   int64_t first_field = 0;  ///< 1 if each record starts with its row number.
   int64_t end_field = 0;    ///< The fields from here on are empty throughout the head: trailing separators.
+  int64_t values_end = 0;   ///< Rows of only separators from here on pad the file, and are no rows.
   bool has_header = false;
   bool numbered_first_row =
       false;  ///< The data starts with 0, 1, 2, ..., and only its length can show a header.

@@ -37,7 +37,7 @@ class Rows {
 
   /// Takes the loaded records that start before `limit`, but for blank ones, and returns where the next
   /// starts. Throws a `Flaw` for a ragged one.
-  int64_t select(const TableLayout& layout, int64_t limit);
+  int64_t select(TextFile& file, const TableLayout& layout, int64_t limit);
 
   int64_t size() const { return size_; }
 
@@ -49,13 +49,21 @@ class Rows {
   }
 
  private:
-  bool is_row(Record record, const TableLayout& layout) const;
+  bool is_row(Record record, TextFile& file, const TableLayout& layout);
+  bool has_value_after(int64_t offset, TextFile& file, char separator);
   void check_quotes(Record record) const;
 
   Records records_;
   Scratch<const uint32_t*> space_;
   const uint32_t** rows_ = nullptr;
   int64_t size_ = 0;
+
+  /// The last stretch that was found to hold no value, so that a long one is gone over once.
+  struct {
+    int64_t begin = 0;
+    int64_t end = 0;
+    bool ends_text = false;
+  } padding_;
 };
 
 }  // namespace tempe::io::csv

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/column_limit.h"
 #include "io/csv/dialect.h"
 #include "io/csv/guess.h"
 #include "io/csv/head.h"
@@ -49,7 +50,7 @@ class Top {
   Top(TextFile& text, int64_t start, char separator) {
     for (int64_t bytes = kFirstRead;; bytes *= 4) {
       records_.load_some(text, start, bytes, separator);
-      collect();
+      collect(text.file());
       const size_t uncommented =
           std::ranges::count_if(rows, [](const Row& row) { return !row.is_comment(); });
       if (uncommented >= kFewestRows || records_.reaches_end_of_text() || bytes >= kLastRead) break;
@@ -73,13 +74,14 @@ class Top {
   int64_t width = 1;
 
  private:
-  void collect() {
+  void collect(const InputFile& file) {
     rows.clear();
     bool after_blank = false;
     size_t uncommented = 0;
     for (const Record record : records_.all()) {
       const std::string_view line = record.whole();
       if (line.empty() && line.data()[-1] == '\r' && *line.data() == '\n') continue;
+      check_column_count(record.size(), file.name());
       Row row{record, records_.offset_of(line), records_.offset_of(line) + std::ssize(line), 0, after_blank};
       for (int64_t column = 0; column < record.size(); ++column)
         row.filled += content_of(record[column]).empty() ? 0 : 1;

@@ -135,11 +135,11 @@ class CsvTable : public TableSource, public Shareable {
   void sample(TextFile& text) {
     Rows rows;
     rows.records().load(text, layout_.data_offset, kSampleBytes, layout_.style.separator);
-    int64_t end = rows.select(layout_, std::numeric_limits<int64_t>::max());
+    int64_t end = rows.select(text, layout_, std::numeric_limits<int64_t>::max());
     while (rows.size() == 0 && !rows.records().reaches_end_of_text()) {
       text.release(end);
       rows.records().load_some(text, end, kSampleBytes, layout_.style.separator);
-      end = rows.select(layout_, std::numeric_limits<int64_t>::max());
+      end = rows.select(text, layout_, std::numeric_limits<int64_t>::max());
     }
     std::vector<int> columns(layout_.names.size());
     std::iota(columns.begin(), columns.end(), 0);

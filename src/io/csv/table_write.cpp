@@ -182,7 +182,7 @@ class CsvSink : public TableSink {
       encoded.bytes = encoded.packed = compress(compression_, encoded.bytes);
   }
 
-  /// A row of nothing but separators would be passed over. Most programs take "" among numbers as missing.
+  /// A last row of nothing but separators would be passed over. Most programs take "" as missing.
   std::string missing_row(const Piece& piece) const {
     std::string text = std::string(writers_.size() - 1, separator_) + '\n';
     for (size_t i = 0; i < writers_.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "data/column_limit.h"
 #include "io/meta.h"
 #include "lang/daphne/format.h"
 #include "lang/daphne/strings.h"
@@ -62,6 +63,7 @@ Frame make_frame(std::vector<std::string> labels, std::span<const Value> columns
 Frame matrix_to_frame(const Value& matrix) {
   const Shape& shape = *matrix_shape(matrix);
   if (shape.size() != 2) fail(ErrorKind::Shape, "cannot make a frame of {}", describe(matrix));
+  check_column_count(shape[1], "this matrix");
   const auto* strings = matrix.object<Strings>();
   // All at once, so that a sparse matrix that is too large is refused before any column is made.
   const Array cells((strings != nullptr ? strings->codes : *matrix.array()).elements());

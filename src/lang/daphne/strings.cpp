@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lang/daphne/format.h"
 #include "lang/daphne/operands.h"
+#include "lang/text_limit.h"
 #include "ops/indexing.h"
 
 namespace tempe::lang::daphne {
@@ -121,10 +122,7 @@ Array parse_numbers(const Strings& strings, DType type) {
 }
 
 std::string joined(std::string left, std::string_view right) {
-  constexpr size_t kLongest = size_t{256} << 20;
-  if (left.size() + right.size() > kLongest) {
-    fail(ErrorKind::Limit, "a string cannot be longer than {}", format_bytes(kLongest));
-  }
+  check_text_length(left.size() + right.size());
   return std::move(left.append(right));
 }
 

@@ -9,6 +9,7 @@
 #include "lang/console.h"
 #include "lang/evaluator.h"
 #include "lang/physl/primitives.h"
+#include "lang/text_limit.h"
 #include "ops/distributions.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
@@ -23,6 +24,7 @@ std::string joined(const Call& call, std::string_view separator) {
     call.evaluator.force(value);
     if (&value != call.arguments.data()) text += separator;
     text += to_text(value);
+    check_text_length(text.size());
   }
   return text;
 }
@@ -78,6 +80,7 @@ Value format(const Call& call) {
     }
     text +=
         formatted(call, call[position], std::string(field.substr(std::min(number.size() + 1, field.size()))));
+    check_text_length(text.size());
     rest.remove_prefix(close + 1);
   }
   return Value(std::move(text));

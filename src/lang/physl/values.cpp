@@ -7,6 +7,7 @@
 #include "lang/evaluator.h"
 #include "lang/match_arguments.h"
 #include "lang/physl/dict.h"
+#include "lang/text_limit.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/manipulation.h"
@@ -141,6 +142,9 @@ std::string to_text(const Value& value, bool as_code) {
   if (value.text() != nullptr) return as_code ? quoted(*value.text()) : *value.text();
   std::string text;
   if (value.array() != nullptr) {
+    // Each element takes three bytes or more, and so does each empty row.
+    const Shape& shape = value.array()->shape();
+    check_text_length(3 * element_count({shape.begin(), std::ranges::find(shape, 0)}));
     const Dense elements = value.array()->row_major();
     const std::byte* next = elements.data;
     write_rows(elements, 0, next, as_code, text);
@@ -148,7 +152,10 @@ std::string to_text(const Value& value, bool as_code) {
   }
   const std::vector<Value>* items = contents(value);
   if (items == nullptr) return "function";
-  for (const Value& item : *items) text += (&item != items->data() ? ", " : "") + to_text(item, as_code);
+  for (const Value& item : *items) {
+    text += (&item != items->data() ? ", " : "") + to_text(item, as_code);
+    check_text_length(text.size());
+  }
   return fmt::format("{}({})", value.items() != nullptr ? "list" : "dict", text);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <filesystem>
 
@@ -10,7 +12,7 @@ namespace tempe::stores {
 class Draft {
  public:
   /// `tag` is random, and goes into a hidden name.
-  Draft(std::filesystem::path target, uint64_t tag);
+  Draft(std::filesystem::path target, uint64_t tag, mode_t mode);
   ~Draft();
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;

@@ -59,7 +59,8 @@ PageFile::~PageFile() {
 }
 
 std::unique_ptr<PageFile> PageFile::create(const fs::path& path, Header header,
-                                           const std::function<void(const Disk&, const Header&)>& fill) {
+                                           const std::function<void(const Disk&, const Header&)>& fill,
+                                           mode_t mode) {
   auto file = std::make_unique<PageFile>(resolved(path), Access::Write, std::make_shared<Traffic>());
   if (::access(file->path_.c_str(), F_OK) == 0) {
     throw Error(ErrorKind::File, fmt::format("cannot create {}: it exists already", file->name()),
@@ -68,7 +69,7 @@ std::unique_ptr<PageFile> PageFile::create(const fs::path& path, Header header,
   header.identity = random_bits();
   header.sequence = header.generation = 0;
   header.journal_pages = 0;
-  const Draft draft(file->path_, header.identity);
+  const Draft draft(file->path_, header.identity, mode);
   const auto home = std::make_shared<Disk>(draft.path(), O_RDWR, file->traffic_);
   home->rename(file->path_);
   auto lock = Lock::to_write(*home, draft.path());

@@ -31,7 +31,9 @@ class PageFile {
  public:
   /// Makes a store, whole or not at all, and opens it to write. `fill` may write pages to their places first.
   static std::unique_ptr<PageFile> create(const std::filesystem::path& path, Header header,
-                                          const std::function<void(const Disk&, const Header&)>& fill = {});
+                                          const std::function<void(const Disk&, const Header&)>& fill = {},
+                                          mode_t mode = DEFFILEMODE);
+  mode_t mode() const { return home_->status().st_mode & ACCESSPERMS; }
   static std::unique_ptr<PageFile> open(const std::filesystem::path& path, Access access);
   /// A rehearsal of a new store.
   static std::unique_ptr<PageFile> scratch(const Header& header, std::shared_ptr<Traffic> traffic);

@@ -204,11 +204,12 @@ void Pager::commit(const Position& position) {
     map_.flush();
     file_->commit(position);
   });
+  settled_edits_ = edits_;
   file_->shorten_journal();
 }
 
 void Pager::rollback() {
-  ++edits_;
+  settled_edits_ = ++edits_;
   pool_ = {};
   map_.forget();
   file_->rollback();
@@ -222,7 +223,7 @@ std::unique_ptr<Pager> Pager::snapshot() {
 }
 
 void Pager::copy_to(const std::filesystem::path& path) {
-  PageFile::create(path, header(), [&](const Disk& disk, const Header& copy) {
+  const auto fill = [&](const Disk& disk, const Header& copy) {
     std::map<int64_t, Page> map;
     const auto mark = [&](int64_t page) {
       for (; page != Layout::kRoot; page = layout_.parent(page).page) {
@@ -249,7 +250,8 @@ void Pager::copy_to(const std::filesystem::path& path) {
       page.seal(copy.identity, number);
       disk.write(number, page);
     }
-  });
+  };
+  PageFile::create(path, header(), fill, file_->mode() | S_IWUSR);
 }
 
 }  // namespace tempe::stores

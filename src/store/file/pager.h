@@ -26,6 +26,8 @@ class Pager {
   /// Goes up whenever a value may have changed.
   int64_t edits() const { return edits_; }
 
+  bool has_uncommitted_edits() const { return edits_ != settled_edits_; }
+
   /// Fits the pool to the budget. A store that takes up to a third of what is free may stay in it whole.
   void fit_pool();
   /// Gives up the pool, unless that would take writing.
@@ -75,6 +77,7 @@ class Pager {
   bool has_pool_;
   int64_t capacity_ = 0;
   int64_t edits_ = 0;
+  int64_t settled_edits_ = 0;  ///< At the last commit or rollback.
 
   std::mutex mutex_;  ///< Guards these two during a sweep.
   PageMap map_;

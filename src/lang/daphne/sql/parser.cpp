@@ -229,7 +229,8 @@ class Parser {
   Term primary() {
     const size_t first = at_;
     if (at_ - term_begin_ > kMaxTermTokens || ++depth_ > kMaxNesting) {
-      fail_at(location(at_, at_), ErrorKind::Limit, "this expression is too long or nested too deeply");
+      fail_at(location(at_, at_), ErrorKind::Limit,
+              "an expression of SQL may have {} words and be nested {} deep", kMaxTermTokens, kMaxNesting);
     }
     Term result;
     if (take("(")) {
