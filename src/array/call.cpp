@@ -63,7 +63,7 @@ std::vector<Array> call(std::string_view operation, std::span<const Array> opera
   if (tape::any_is_traced(operands)) return tape::Note(operation, operands).of(call(operation, operands));
   const std::vector<ArrayType> types = types_of(operands);
   const auto* kernel = catalog::has_overrides ? catalog::choose_kernel(operation, types) : nullptr;
-  return call(catalog::find_operation(kernel != nullptr ? kernel->callee : operation), nullptr, operands,
+  return call(*catalog::find_operation(kernel != nullptr ? kernel->callee : operation), nullptr, operands,
               types);
 }
 

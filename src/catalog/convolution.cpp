@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <map>
 #include <ranges>
 
 #include "base/error.h"
-#include "base/mutex.h"
 #include "base/parallel.h"
 #include "catalog/extension.h"
 
@@ -167,13 +165,9 @@ ConvolutionLibrary& convolution_library() {
   return *current_library;
 }
 
-const Operation* find_convolution(std::string_view name) {
-  static auto* const mutex = new ForkSafeMutex;
-  static auto* const operations = new std::map<std::string, Operation, std::less<>>;
-  const std::lock_guard<std::mutex> lock(*mutex);
-  if (const auto known = operations->find(name); known != operations->end()) return &known->second;
+std::shared_ptr<const Operation> find_convolution(std::string_view name) {
   const std::optional<Convolution> layer = Convolution::named(name);
-  return layer ? &operations->emplace(name, operation_of(*layer)).first->second : nullptr;
+  return layer ? std::make_shared<Operation>(operation_of(*layer)) : nullptr;
 }
 
 }  // namespace tempe::catalog

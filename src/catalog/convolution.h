@@ -109,7 +109,7 @@ void set_convolution_library(ConvolutionLibrary* library);
 /// Loads Tempe's own if there is none.
 ConvolutionLibrary& convolution_library();
 
-/// Null unless it is the name of a `Convolution`.
-const Operation* find_convolution(std::string_view name);
+/// Null unless it is the name of a `Convolution`. None is kept, since each size of image has its own.
+std::shared_ptr<const Operation> find_convolution(std::string_view name);
 
 }  // namespace tempe::catalog

@@ -81,7 +81,7 @@ Operation rules_of(const std::string& operation) {
     const bool moves = op == ScalarOp::Copy || op == ScalarOp::Cast || op == ScalarOp::Select;
     if (!moves && operation_name(op) == operation) return like_map(op);
   }
-  return find_operation(operation);
+  return *find_operation(operation);
 }
 
 }  // namespace

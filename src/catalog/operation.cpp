@@ -65,20 +65,21 @@ std::shared_ptr<const Operation> lend(Operation operation) {
           }};
 }
 
-const Operation& find_operation(std::string_view name) {
-  if (const Operation* found = find_builtin(name)) return *found;
-  if (const Operation* found = added().lasting.find(name)) return *found;
-  if (const Operation* found = find_convolution(name)) return *found;
+std::shared_ptr<const Operation> find_operation(std::string_view name) {
+  const std::shared_ptr<void> no_owner;
+  if (const Operation* found = find_builtin(name)) return {no_owner, found};
+  if (const Operation* found = added().lasting.find(name)) return {no_owner, found};
+  if (auto found = find_convolution(name)) return found;
   {
     const std::lock_guard<std::mutex> lock(added().mutex);
-    if (const auto found = added().lent.find(name); found != added().lent.end()) return found->second;
+    if (const auto found = added().lent.find(name); found != added().lent.end())
+      return {no_owner, &found->second};
   }
   refuse_name("operation", name, operation_names());
 }
 
 bool is_own_operation(std::string_view name) {
-  return find_builtin(name) != nullptr ||
-         (added().lasting.find(name) == nullptr && find_convolution(name) != nullptr);
+  return find_builtin(name) != nullptr || (added().lasting.find(name) == nullptr && Convolution::named(name));
 }
 
 std::vector<std::string> operation_names() {

@@ -38,8 +38,8 @@ void add(Operation operation);
 /// Adds an operation for as long as the result lives. A number is put after its name, to make it unique.
 std::shared_ptr<const Operation> lend(Operation operation);
 
-/// Unless it is lent, the operation lives as long as the process.
-const Operation& find_operation(std::string_view name);
+/// Never null. One that is lent still lives only as long as its loan.
+std::shared_ptr<const Operation> find_operation(std::string_view name);
 
 /// Whether every process has it: it was neither added nor lent.
 bool is_own_operation(std::string_view name);

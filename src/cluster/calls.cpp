@@ -80,7 +80,7 @@ struct RowsJob {
         target >= 0 ? workplace.inputs[target].space : Space::with_margin(bytes), Intervals{bytes});
     const Dense result = share.view(
         bytes.begin, {.type = type.type, .shape = type.shape, .strides = row_major_strides(type.shape)});
-    catalog::invoke(catalog::find_operation(operation), views, {&result, 1});
+    catalog::invoke(*catalog::find_operation(operation), views, {&result, 1});
     return true;
   }
 

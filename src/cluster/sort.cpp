@@ -174,7 +174,7 @@ struct BucketsJob {
               ? Share{space}.view(next,
                                   {.type = types.back(), .shape = values.shape, .strides = values.strides})
               : Dense::allocate(types.back(), values.shape);
-      catalog::invoke(catalog::find_operation(types.size() > 1 ? "argsort" : "sort"), {&values, 1},
+      catalog::invoke(*catalog::find_operation(types.size() > 1 ? "argsort" : "sort"), {&values, 1},
                       {&result, 1});
       if (types.size() > 1) {
         const Dense positions = joined_bucket(workplace, bucket, 1);

@@ -32,10 +32,10 @@ class PackedFilters {
       if (const auto forms = forms_.find(filter.buffer); forms != forms_.end() && forms->second.contains(key))
         return Array(forms->second.at(key));
     }
-    const catalog::Operation& operation = catalog::find_operation(packer);
-    const ArrayType type = operation.result_types(std::array{ArrayType{filter.type, filter.shape}})[0];
+    const auto operation = catalog::find_operation(packer);
+    const ArrayType type = operation->result_types(std::array{ArrayType{filter.type, filter.shape}})[0];
     const Dense packed = Dense::allocate(type.type, type.shape);
-    catalog::invoke(operation, {&filter, 1}, {&packed, 1});
+    catalog::invoke(*operation, {&filter, 1}, {&packed, 1});
 
     const std::lock_guard<std::mutex> lock(mutex_);
     std::erase_if(forms_, [](const auto& entry) { return entry.first.use_count() == 1; });

@@ -30,7 +30,7 @@ void run_call(const Call& call, std::span<const Dense> slots, const Location& si
   for (const View& operand : call.operands) operands.push_back(resolve(operand, slots));
   const Dense result = resolve(call.result, slots);
   try {
-    catalog::invoke(catalog::find_operation(call.operation), operands, {&result, 1});
+    catalog::invoke(*catalog::find_operation(call.operation), operands, {&result, 1});
   } catch (Error& error) {
     if (!error.location.source) error.location = site;
     throw;

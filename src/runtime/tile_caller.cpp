@@ -36,7 +36,7 @@ void TileCaller::call(const int64_t* arguments) {
     }
   }
   try {
-    catalog::invoke(operation_, std::span(arrays_).first(arrays_.size() - 1), std::span(arrays_).last(1));
+    catalog::invoke(*operation_, std::span(arrays_).first(arrays_.size() - 1), std::span(arrays_).last(1));
   } catch (Error& error) {
     if (!error.location.source) error.location = site_;
     throw;

@@ -22,7 +22,7 @@ class TileCaller {
  private:
   const Stage& stage_;
   const TileCall& call_;
-  const catalog::Operation& operation_;
+  std::shared_ptr<const catalog::Operation> operation_;
   const Location& site_;
   std::vector<Dense> arrays_;  ///< The operands, and then the result.
 };

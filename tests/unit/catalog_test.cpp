@@ -14,19 +14,19 @@ namespace tempe::catalog {
 namespace {
 
 std::vector<Dense> call(std::string_view name, const std::vector<Dense>& operands, int threads = 3) {
-  const Operation& operation = find_operation(name);
+  const auto operation = find_operation(name);
   std::vector<ArrayType> types;
   types.reserve(operands.size());
   for (const Dense& operand : operands) types.push_back({operand.type, operand.shape});
   std::vector<Dense> results;
-  for (const ArrayType& result : operation.result_types(types))
+  for (const ArrayType& result : operation->result_types(types))
     results.push_back(Dense::allocate(result.type, result.shape));
 
   Settings changed = settings();
   const std::shared_ptr<void> restore(nullptr, [before = changed](void*) { configure(before); });
   changed.num_threads = threads;
   configure(changed);
-  operation.run(operands, results);
+  operation->run(operands, results);
   return results;
 }
 
@@ -301,6 +301,11 @@ TEST(Sort, IsStableWithNanLast) {
 TEST(Sort, SplitsALongRow) {
   for (const DType type : {DType::Bool, DType::F32, DType::F64})
     expect_sorted(with_many_ties(type, {1, 150'001}));
+}
+
+TEST(Catalog, KeepsNothingForEachSizeOfImage) {
+  const std::weak_ptr<const Operation> layer = find_operation("conv2d(3x8x9,4x3x3,s1x1,p1x1,d1x1,g1)");
+  EXPECT_TRUE(layer.expired());
 }
 
 }  // namespace

@@ -76,10 +76,10 @@ LogicalResult check_call(ir::CallOp call) {
   if (operands.empty()) return call.emitOpError("needs an operand");
   const ArrayType result = {ir::type_of(call), ir::shape_of(call)};
   try {
-    const catalog::Operation& operation = catalog::find_operation(call.getCallee());
-    if (operation.result_types(operands) != std::vector{result})
+    const auto operation = catalog::find_operation(call.getCallee());
+    if (operation->result_types(operands) != std::vector{result})
       return call.emitOpError("does not have the type that `") << call.getCallee() << "` gives";
-    const std::vector<Split> splits = catalog::checked_splits(operation, operands, result);
+    const std::vector<Split> splits = catalog::checked_splits(*operation, operands, result);
     if (call.getSplits() && call.getSplitsAttr() != ir::CallOp::splits_attribute(call.getContext(), splits))
       return call.emitOpError("does not have the splits that `") << call.getCallee() << "` declares";
   } catch (const Error& error) {
