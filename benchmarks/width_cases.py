@@ -57,7 +57,7 @@ ELEMENTWISE = [
     *each("""
         xp.pow(positive, positive); xp.clip(x, -1, 1); xp.where(mask, x, y); xp.nan_to_num(gappy)
         xp.select([mask, rare], [x, y]); xp.polyval([3, 2, 1, 5], x); xp.astype(x, xp.int32)
-        xp.copy(x); xp.array(x); x.flatten()
+        xp.copy(x); xp.array(x); x.flatten(); xp.convolve(v, row[:9]); xp.correlate(v, row[:9])
     """),
 ]
 

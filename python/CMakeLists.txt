@@ -29,3 +29,4 @@ nanobind_add_module(tempe_python NB_STATIC NB_DOMAIN tempe NB_SUPPRESS_WARNINGS 
 set_target_properties(tempe_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_include_directories(tempe_python PRIVATE binding)
 target_link_libraries(tempe_python PRIVATE tempe_core Python::NumPy)
+target_link_options(tempe_python PRIVATE LINKER:--wrap=_Znwm,--wrap=_ZdlPvm) # See src/base/small_blocks.cpp.

@@ -7,6 +7,7 @@
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/manipulation.h"
+#include "shortcuts.h"
 #include "shuffles.h"
 
 namespace tempe::python {
@@ -14,53 +15,15 @@ namespace {
 
 using Binary = Array (*)(const ops::Operand&, const ops::Operand&);
 
-struct Operator {
-  const char* name;
-  Binary function;
-};
-
 Array matmul(const ops::Operand& x, const ops::Operand& y) {
   return ops::matmul(x.as(x.type()), y.as(y.type()));
 }
-
-/// These have reflected and in-place forms too.
-constexpr std::array<Operator, 13> kArithmetic = {{
-    {"add", ops::add},
-    {"sub", ops::subtract},
-    {"mul", ops::multiply},
-    {"truediv", ops::divide},
-    {"floordiv", ops::floor_divide},
-    {"mod", ops::remainder},
-    {"pow", ops::pow},
-    {"matmul", matmul},
-    {"and", ops::bitwise_and},
-    {"or", ops::bitwise_or},
-    {"xor", ops::bitwise_xor},
-    {"lshift", ops::bitwise_left_shift},
-    {"rshift", ops::bitwise_right_shift},
-}};
-
-constexpr std::array<Operator, 6> kComparisons = {{
-    {"eq", ops::equal},
-    {"ne", ops::not_equal},
-    {"lt", ops::less},
-    {"le", ops::less_equal},
-    {"gt", ops::greater},
-    {"ge", ops::greater_equal},
-}};
-
-constexpr std::array<std::pair<const char*, Array (*)(const Array&)>, 4> kUnary = {{
-    {"__neg__", ops::negative},
-    {"__pos__", ops::positive},
-    {"__abs__", ops::abs},
-    {"__invert__", ops::bitwise_invert},
-}};
 
 /// Other objects get to run their own reflected operators. So do masked arrays, to keep their masks.
 bool is_operand(nb::handle object) {
   PyObject* const raw = object.ptr();
   return as_variable(object) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw) || PyComplex_Check(raw) ||
-         PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw) ||
+         PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw) || is_plain_numpy(object) ||
          (is_numpy(object) && !nb::hasattr(object, "mask")) || is_scipy(object);
 }
 
@@ -102,6 +65,14 @@ nb::object apply_in_place(Binary function, nb::pointer_and_handle<Variable> self
   return nb::borrow(self.h);
 }
 
+bool has_large_array(ops::Key key) {
+  // Small arrays of indices may broadcast to a large one.
+  const auto is_array = [](const ops::Index& entry) { return std::holds_alternative<Array>(entry); };
+  const auto first = std::ranges::find_if(key, is_array);
+  return first != key.end() &&
+         (is_large(std::get<Array>(*first)) || std::any_of(first + 1, key.end(), is_array));
+}
+
 nb::object get_item(Variable& self, nb::handle subscript) {
   const std::vector<ops::Index> key = to_key(subscript);
   const bool is_basic = ops::is_basic(key);
@@ -112,7 +83,7 @@ nb::object get_item(Variable& self, nb::handle subscript) {
   }
   const Array x = self.value();
   return wrap([&] {
-    const Unlocked unlocked(!is_basic);
+    const Unlocked unlocked(!is_basic && (is_large(x) || has_large_array(key)));
     return ops::index(x, key);
   }());
 }
@@ -125,7 +96,7 @@ void set_item(Variable& self, nb::handle subscript, nb::handle object) {
                     : ops::Operand(HeldOperand(object)).as(self.type());
   if (std::optional<Array> row = swapped_row(self, key, object)) value = std::move(*row);
   const bool is_basic = ops::is_basic(key);
-  self.write(!is_basic || is_large(value), [&](Array& cell, const ops::View& view) {
+  self.write(has_large_array(key) || is_large(value), [&](Array& cell, const ops::View& view) {
     if (is_basic) {
       index(view, key).write(cell, std::move(value));
     } else {
@@ -168,36 +139,114 @@ void bind_view(nb::module_& module, const char* name, ops::View (*function)(ops:
       nb::arg(), kAnyArgument<Args>...);
 }
 
-void bind_operators(nb::class_<Variable>& type) {
-  const auto other = nb::arg().none();
-  const auto define = [&](const std::string& name, Binary function, bool reflected) {
-    type.def(
-        fmt::format("__{}__", name).c_str(),
-        [function, reflected](nb::handle self, nb::handle other) {
-          return reflected ? apply(function, other, self) : apply(function, self, other);
-        },
-        other);
-  };
-  for (const auto& [name, function] : kComparisons) define(name, function, false);
-  for (const auto& [name, function] : kArithmetic) {
-    define(name, function, false);
-    define(std::string("r") + name, function, true);
-    type.def(
-        fmt::format("__i{}__", name).c_str(),
-        [function](nb::pointer_and_handle<Variable> self, nb::handle other) {
-          return apply_in_place(function, self, other);
-        },
-        other);
-  }
-  for (const auto& [name, function] : kUnary) {
-    type.def(name, [function](Variable& self) { return wrap(run(function, self.value())); });
-  }
+// Operators and subscripts are slots of the type, since looking up a method and matching its arguments takes
+// as long as small work does.
+
+Variable& variable_of(PyObject* self) {
+  Variable* variable = as_variable(self);
+  if (variable == nullptr) throw nb::type_error("this is not an array: make one with tempe.asarray");
+  return *variable;
 }
+
+template <Binary kFunction>
+PyObject* binary_slot(PyObject* left, PyObject* right) {
+  return guarded([&] { return apply(kFunction, left, right); });
+}
+
+template <Binary kFunction>
+PyObject* in_place_slot(PyObject* self, PyObject* other) {
+  return guarded([&] { return apply_in_place(kFunction, {&variable_of(self), self}, other); });
+}
+
+template <binaryfunc kSlot>
+PyObject* power_slot(PyObject* base, PyObject* exponent, PyObject* modulus) {
+  return modulus == Py_None ? kSlot(base, exponent) : Py_NewRef(Py_NotImplemented);
+}
+
+template <Array (*kFunction)(const Array&)>
+PyObject* unary_slot(PyObject* self) {
+  return guarded([&] { return wrap(run(kFunction, variable_of(self).value())); });
+}
+
+PyObject* compare_slot(PyObject* self, PyObject* other, int comparison) {
+  // In the order of `Py_LT` to `Py_GE`.
+  constexpr std::array<Binary, 6> kComparisons = {ops::less,      ops::less_equal, ops::equal,
+                                                  ops::not_equal, ops::greater,    ops::greater_equal};
+  return guarded([&] { return apply(kComparisons[comparison], self, other); });
+}
+
+PyObject* subscript_slot(PyObject* self, PyObject* key) {
+  return guarded([&] { return get_item(variable_of(self), key); });
+}
+
+PyObject* item_slot(PyObject* self, Py_ssize_t position) {
+  return subscript_slot(self, nb::int_(position).ptr());
+}
+
+int assign_slot(PyObject* self, PyObject* key, PyObject* value) {
+  const nb::object done = nb::steal(guarded([&] {
+    if (value == nullptr) fail(ErrorKind::Value, "the elements of an array cannot be deleted");
+    set_item(variable_of(self), key, value);
+    return nb::none();
+  }));
+  return done ? 0 : -1;
+}
+
+int truth_slot(PyObject* self) {
+  const nb::object truth = nb::steal(guarded([&] {
+    const Array x = variable_of(self).value();
+    if (x.size() != 1) {
+      fail(ErrorKind::Value, "the truth of an array of shape {} is ambiguous: use any() or all()",
+           nb::str(to_python(x.shape())).c_str());
+    }
+    // A bool has no gradient, so reading it loses none.
+    return nb::bool_(
+        run([](const Array& number) { return ops::astype(number, DType::Bool).item().as<bool>(); }, x));
+  }));
+  return truth ? static_cast<int>(truth.is(Py_True)) : -1;
+}
+
+template <class Function>
+PyType_Slot slot(int number, Function* function) {
+  return {number, reinterpret_cast<void*>(function)};
+}
+
+#define ARITHMETIC(name, function) \
+  slot(Py_nb_##name, binary_slot<function>), slot(Py_nb_inplace_##name, in_place_slot<function>)
+
+const auto kSlots = std::to_array<PyType_Slot>({
+    ARITHMETIC(add, ops::add),
+    ARITHMETIC(subtract, ops::subtract),
+    ARITHMETIC(multiply, ops::multiply),
+    ARITHMETIC(true_divide, ops::divide),
+    ARITHMETIC(floor_divide, ops::floor_divide),
+    ARITHMETIC(remainder, ops::remainder),
+    ARITHMETIC(matrix_multiply, matmul),
+    ARITHMETIC(and, ops::bitwise_and),
+    ARITHMETIC(or, ops::bitwise_or),
+    ARITHMETIC(xor, ops::bitwise_xor),
+    ARITHMETIC(lshift, ops::bitwise_left_shift),
+    ARITHMETIC(rshift, ops::bitwise_right_shift),
+    slot(Py_nb_power, power_slot<binary_slot<ops::pow>>),
+    slot(Py_nb_inplace_power, power_slot<in_place_slot<ops::pow>>),
+    slot(Py_nb_negative, unary_slot<ops::negative>),
+    slot(Py_nb_positive, unary_slot<ops::positive>),
+    slot(Py_nb_absolute, unary_slot<ops::abs>),
+    slot(Py_nb_invert, unary_slot<ops::bitwise_invert>),
+    slot(Py_nb_bool, truth_slot),
+    slot(Py_tp_richcompare, compare_slot),
+    slot(Py_mp_subscript, subscript_slot),
+    slot(Py_sq_item, item_slot),
+    slot(Py_mp_ass_subscript, assign_slot),
+    {0, nullptr},
+});
+
+#undef ARITHMETIC
 
 }  // namespace
 
 void bind_array(nb::module_& module) {
-  nb::class_<Variable> type(module, "Variable");
+  nb::class_<Variable> type(module, "Variable", nb::type_slots(kSlots.data()));
   type.def_prop_ro(
           "shape", [](const Variable& self) { return to_python(self.shape()); }, "The extent of each axis.")
       .def_prop_ro(
@@ -206,9 +255,11 @@ void bind_array(nb::module_& module) {
           "size", [](const Variable& self) { return element_count(self.shape()); }, "The number of elements.")
       .def_prop_ro(
           "dtype", [](const Variable& self) { return to_numpy(self.type()); }, "The type of the elements.")
-      .def("__getitem__", get_item, nb::arg().none())
-      .def("__setitem__", set_item, nb::arg().none(), nb::arg().none());
-  bind_operators(type);
+      .def("__len__", [](const Variable& self) {
+        if (self.shape().empty()) fail(ErrorKind::Type, "an array with no axes has no length");
+        return self.shape()[0];
+      });
+  bind_numpy_protocols(type);
 
   module.def("set_array_type", set_array_type);
   module.def("is_contiguous", [](Variable& self) { return self.view().is_contiguous(); });

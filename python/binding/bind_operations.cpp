@@ -78,6 +78,7 @@ void bind_reductions(nb::module_& module) {
   bind_all<decltype(ops::sum)>(module, {{OP(sum)}, {OP(prod)}});
   bind_all<decltype(ops::var)>(module, {{OP(var)}, {OP(stddev)}});
   bind_all<decltype(ops::cumulative_sum)>(module, {{OP(cumulative_sum)}, {OP(cumulative_prod)}});
+  bind_all<decltype(ops::cumulative_min)>(module, {{OP(cumulative_min)}, {OP(cumulative_max)}});
 }
 
 void bind_arrangement(nb::module_& module) {

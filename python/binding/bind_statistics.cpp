@@ -1,5 +1,6 @@
 #include "bind.h"
 #include "convert.h"
+#include "ops/convolve.h"
 #include "ops/histogram.h"
 #include "ops/missing.h"
 #include "ops/numerical.h"
@@ -41,6 +42,8 @@ void bind_statistics(nb::module_& module) {
   bind(module, "gradient", ops::gradient);
   bind(module, "trapezoid", ops::trapezoid);
   bind(module, "interp", ops::interp);
+  bind(module, "convolve", ops::convolve);
+  bind(module, "correlate", ops::correlate);
   bind(module, "polyval", ops::polyval);
   bind(module, "isclose", ops::isclose);
   bind(module, "round_decimals", ops::round_decimals);

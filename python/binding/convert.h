@@ -77,7 +77,7 @@ auto from_python(nb::handle object) {
     std::vector<decltype(from_python<Item>(object))> items;
     if constexpr (std::is_integral_v<Item>) {
       // One axis or extent may stand alone.
-      if (PyObject_Length(object.ptr()) < 0) {
+      if (PyLong_CheckExact(object.ptr()) || PyObject_Length(object.ptr()) < 0) {
         PyErr_Clear();
         items.push_back(from_python<Item>(object));
         return items;

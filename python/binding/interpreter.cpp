@@ -80,6 +80,11 @@ int release_dropped(void* /*unused*/) {
 }
 
 void drop(Reference* reference) {
+  // With the GIL, a reference that is not the last can go at once: no code runs for that.
+  if (Py_IsInitialized() != 0 && PyGILState_Check() != 0 && Py_REFCNT(reference->object) > 1) {
+    Py_DECREF(std::unique_ptr<Reference>(reference)->object);
+    return;
+  }
   Reference* top = dropped.load();
   do {
     reference->next = top;
@@ -159,6 +164,12 @@ void write_to_stream(std::string_view text, bool is_error) {
   const Resumed resumed;
   const nb::object stream = nb::module_::import_("sys").attr(is_error ? "stderr" : "stdout");
   if (!stream.is_none()) stream.attr("write")(decode(text));
+}
+
+void restore_error() noexcept {
+  // nanobind translates what a function of its own throws.
+  const std::exception_ptr error = std::current_exception();
+  Py_XDECREF(PyObject_CallNoArgs(nb::cpp_function([&] { std::rethrow_exception(error); }).ptr()));
 }
 
 void connect_interpreter() {

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <exception>
 #include <memory>
 #include <string_view>
 
@@ -47,6 +48,20 @@ nb::object decode(std::string_view text);
 
 /// Writes to `sys.stdout` or `sys.stderr`, whether or not this thread has released the GIL.
 void write_to_stream(std::string_view text, bool is_error);
+
+/// Raises the exception in flight in Python.
+void restore_error() noexcept;
+
+/// For a function that Python calls directly: gives the result of `call` as a new reference, or null.
+template <class Call>
+PyObject* guarded(const Call& call) {
+  try {
+    return call().release().ptr();
+  } catch (const std::exception&) {
+    restore_error();
+    return nullptr;
+  }
+}
 
 /// Makes Ctrl-C stop computations, shows their progress, and turns errors into the exceptions that NumPy
 /// raises.

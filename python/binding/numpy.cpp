@@ -119,6 +119,8 @@ bool is_scipy(nb::handle object) {
 }
 
 Array from_numpy(nb::handle object, std::optional<DType> type, bool borrow) {
+  if (!type && !borrow && PyArray_IsScalar(object.ptr(), Double))
+    return Array(Scalar(PyFloat_AS_DOUBLE(object.ptr())));
   if (is_scipy(object)) {
     const nb::object convert = nb::module_::import_("tempe.sparse").attr("_from_scipy");
     return as_variable(convert(object, type ? to_numpy(*type) : nb::none(), borrow))->value();
@@ -165,6 +167,10 @@ bool is_plain_numpy(nb::handle object) {
   return PyArray_Check(object.ptr()) &&
          is_supported(PyArray_TYPE(reinterpret_cast<PyArrayObject*>(object.ptr()))) &&
          (PyArray_CheckExact(object.ptr()) || object.type().is(nb::module_::import_("numpy").attr("memmap")));
+}
+
+int rank_of(nb::handle object) {
+  return PyArray_Check(object.ptr()) ? PyArray_NDIM(reinterpret_cast<PyArrayObject*>(object.ptr())) : 0;
 }
 
 std::optional<Dense> memory_of(nb::handle array, bool& is_writable) {

@@ -34,6 +34,9 @@ nb::object to_numpy_scalar(Scalar number);
 /// Whether it is a NumPy array, of no subclass but `memmap`, or a NumPy scalar, whose type Tempe has.
 bool is_plain_numpy(nb::handle object);
 
+/// Of a NumPy array or scalar.
+int rank_of(nb::handle object);
+
 /// The memory of a NumPy array, with no buffer; none if it cannot be used as it is.
 std::optional<Dense> memory_of(nb::handle array, bool& is_writable);
 

@@ -190,7 +190,17 @@ from tempe._missing import (
     nansum,
     nanvar,
 )
-from tempe._numerical import allclose, array_equal, gradient, interp, isclose, polyval, trapezoid
+from tempe._numerical import (
+    allclose,
+    array_equal,
+    convolve,
+    correlate,
+    gradient,
+    interp,
+    isclose,
+    polyval,
+    trapezoid,
+)
 from tempe._products import (
     cross,
     diagonal,
@@ -434,9 +444,11 @@ __all__ = [
     "concatenate",
     "config",
     "conj",
+    "convolve",
     "copy",
     "copysign",
     "corrcoef",
+    "correlate",
     "cos",
     "cosh",
     "count_nonzero",

@@ -26,6 +26,7 @@ from tempe import (
     _shapes,
     sparse,
 )
+from tempe._numpy_names import NUMPY_KEYWORDS
 from tempe._pickling import letting_dask_work
 
 if TYPE_CHECKING:
@@ -37,8 +38,6 @@ if TYPE_CHECKING:
 
 ARRAY_API_VERSION = "2024.12"
 
-_NUMPY_KEYWORDS = frozenset(["initial", "mode", "out", "where"])
-
 
 def _method[F: Callable[..., Any]](function: F) -> F:
     """The function as a method, which leaves a call with keywords that only NumPy has to NumPy's function."""
@@ -46,7 +45,9 @@ def _method[F: Callable[..., Any]](function: F) -> F:
 
     @functools.wraps(function)
     def method(*arguments: Any, **options: Any) -> Any:
-        return (function if _NUMPY_KEYWORDS.isdisjoint(options) else theirs)(*arguments, **options)
+        if not options:
+            return function(*arguments)
+        return (function if NUMPY_KEYWORDS.isdisjoint(options) else theirs)(*arguments, **options)
 
     return cast("F", method)
 
@@ -99,8 +100,9 @@ class Array(_core.Variable):
     coords = property(_labels.coords)
     dims = property(_labels.dims)
 
-    __array_ufunc__ = _numpy_ufuncs.array_ufunc
-    __array_function__ = _numpy_functions.array_function
+    # The base class tries a shortcut before these.
+    _array_ufunc = _numpy_ufuncs.array_ufunc
+    _array_function = _numpy_functions.array_function
     __array__ = _exchange.array
     __buffer__ = _exchange.buffer
     __release_buffer__ = _exchange.release_buffer
@@ -236,22 +238,12 @@ class Array(_core.Variable):
             raise ValueError(f"version {api_version!r} of the Array API is not supported")
         return sys.modules["tempe"]
 
-    def __len__(self) -> int:
-        if self.ndim == 0:
-            raise TypeError("an array with no axes has no length")
-        return self.shape[0]
-
     def __iter__(self) -> Iterator[Array]:
         positions = range(len(self))
         return map(self.compute().__getitem__, positions)
 
     def __contains__(self, value: Any) -> bool:
         return bool(_reductions.any(self == value))
-
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()")
-        return bool(_core.item(_core.stop_gradient(self)))
 
     def _number(self) -> Any:
         if self.ndim != 0:

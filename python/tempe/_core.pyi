@@ -89,6 +89,8 @@ class Variable:
     def size(self) -> int: ...
     @property
     def dtype(self) -> np.dtype[Any]: ...
+    def __bool__(self) -> bool: ...
+    def __len__(self) -> int: ...
     def __getitem__(self, key: object, /) -> Array: ...
     def __setitem__(self, key: object, value: ArrayLike, /) -> None: ...
     def __neg__(self) -> Array: ...
@@ -319,6 +321,8 @@ count_nonzero: _Operation
 cov: _Operation
 cross: _Operation
 cumulative_prod: _Operation
+cumulative_min: _Operation
+cumulative_max: _Operation
 cumulative_sum: _Operation
 det: _Operation
 diag: _Operation
@@ -418,6 +422,8 @@ pad: _Operation
 permute_dims: _Operation
 pinv: _Operation
 polyval: _Operation
+convolve: _Operation
+correlate: _Operation
 prod: _Operation
 qr_r: _Operation
 quantile: _Operation

@@ -27,6 +27,15 @@ def placed(x: Array, device: str | None) -> Array:
     return x if device is None or x.device == device else _core.to_device(x, device)
 
 
+def _are_alike(items: Sequence[Any]) -> bool:
+    """Whether they are all Tempe's dense arrays, of one shape and type."""
+    if not items or not all(isinstance(x, _core.Variable) for x in items):
+        return False
+    return len({(x.shape, x.dtype) for x in items}) == 1 and not (
+        items[0].ndim == 2 and any(map(_core.is_sparse, items))
+    )
+
+
 def asarray(
     obj: ArrayLike,
     /,
@@ -42,13 +51,18 @@ def asarray(
     """
     if device is not None:
         return placed(asarray(obj, dtype, copy=copy), device)
+    if type(obj) is np.ndarray:
+        return _core.from_numpy(obj, dtype, copy is False)
     if not isinstance(obj, _core.Variable):
         if hasattr(obj, "__dlpack__") and (not hasattr(obj, "__array__") or _is_on_cuda(obj)):
             return asarray(from_dlpack(obj, copy=copy), dtype, copy=None if copy else copy)
-        if isinstance(obj, list | tuple) and _core.any_is_traced((obj,)):  # NumPy would lose the gradient.
+        if isinstance(obj, list | tuple) and (
+            (copy is not False and dtype is None and _are_alike(obj)) or _core.any_is_traced((obj,))
+        ):
+            # NumPy would compute them one by one, and lose any gradient.
             return _core.stack([asarray(item, dtype) for item in obj], 0)
         return _core.from_numpy(obj, dtype, copy is False)
-    x = cast("Array", obj)
+    x: Array = obj  # type: ignore[assignment]
     if dtype is None or x.dtype == dtype:
         return _core.copy(x) if copy else x
     if copy is False:
@@ -88,7 +102,8 @@ def _is_on_cuda(x: Any) -> bool:
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:
     """The elements as another type. A float outside an integer type's range saturates, and NaN becomes 0."""
-    return placed(_core.astype(asarray(x), dtype) if copy else asarray(asarray(x), dtype), device)
+    result = _core.astype(asarray(x), dtype) if copy else asarray(asarray(x), dtype)
+    return result if device is None else placed(result, device)
 
 
 def full(

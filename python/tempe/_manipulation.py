@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
@@ -105,7 +105,10 @@ def roll(x: ArrayLike, /, shift: int | Sequence[int], axis: Axes | None = None) 
         x = asarray(x)
         return reshape(roll(reshape(x, -1), shift, 0), x.shape)
     result = asarray(x)
-    for places, along in zip(*broadcast_arrays(reshape(shift, -1), reshape(axis, -1)), strict=True):
+    lists: Any = [shift], [axis]
+    if type(shift) is not int or type(axis) is not int:
+        lists = broadcast_arrays(reshape(shift, -1), reshape(axis, -1))
+    for places, along in zip(*lists, strict=True):
         result = _core.roll(result, places, along)
     return result.copy() if result is x else result
 

@@ -50,6 +50,16 @@ def interp(
     return _core.interp(x, xp, fp, left, right, period)
 
 
+def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
+    """The convolution of two vectors: "full", the "same" length as the longer, or only the "valid" part."""
+    return _core.convolve(a, v, mode)
+
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
+    """The sums of `a[n + k] * conj(v[n])` for each shift k, with the modes of `convolve`."""
+    return _core.correlate(a, v, mode)
+
+
 def polyval(p: ArrayLike, x: ArrayLike) -> Array:
     """The polynomial with the coefficients `p`, the highest power's first, at `x`."""
     return _core.polyval(p, x)

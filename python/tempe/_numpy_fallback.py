@@ -22,32 +22,44 @@ def run_in_numpy(
 
     It gets a writable copy of each Tempe array among `targets`, which is assigned back if it succeeds.
     """
-    arrays: list[_core.Variable] = []
-    _replaced((arguments, tuple(options.values())), arrays.append)
-    name = (
-        owner if isinstance(owner := getattr(function, "__self__", None), np.ufunc) else function
-    ).__name__
-    for x in arrays:
-        _core.check_untraced(x, f"`{name}`, which runs in NumPy")
+    arrays = _arrays_in((*arguments, *options.values()))
+    if _core.any_is_traced(tuple(arrays)):
+        owner = getattr(function, "__self__", None)
+        name = (owner if isinstance(owner, np.ufunc) else function).__name__
+        for x in arrays:
+            _core.check_untraced(x, f"`{name}`, which runs in NumPy")
     _core.compute(arrays)
     written = [(x, _core.to_numpy(x).copy()) for x in targets if isinstance(x, _core.Variable)]
-
-    def to_numpy(x: _core.Variable) -> Any:
-        return next((copy for target, copy in written if target is x), _core.to_numpy(x))
+    copies = {id(target): copy for target, copy in written}
 
     def to_target(result: Any) -> Any:
         return next((target for target, copy in written if copy is result), result)
 
-    result = function(
-        *_replaced(arguments, to_numpy),
-        **{name: _replaced(value, to_numpy) for name, value in options.items()},
-    )
+    values = dict(zip(options, _converted(options.values(), copies), strict=True)) if options else options
+    result = function(*_converted(arguments, copies), **values)
+    if not written:
+        return result
     for target, copy in written:
         target[...] = copy
     return tuple(map(to_target, result)) if type(result) is tuple else to_target(result)
 
 
-def _replaced(argument: Any, replace: Callable[[_core.Variable], Any]) -> Any:
-    if type(argument) in (list, tuple):
-        return type(argument)(_replaced(item, replace) for item in argument)
-    return replace(argument) if isinstance(argument, _core.Variable) else argument
+def _arrays_in(items: Iterable[Any]) -> list[_core.Variable]:
+    arrays = []
+    for item in items:
+        if isinstance(item, _core.Variable):
+            arrays.append(item)
+        elif type(item) in (list, tuple):
+            arrays += _arrays_in(item)
+    return arrays
+
+
+def _converted(items: Iterable[Any], copies: dict[int, Any]) -> list[Any]:
+    """With NumPy's arrays for Tempe's: the copy of one that has a copy."""
+    values = list(items)
+    for place, item in enumerate(values):
+        if isinstance(item, _core.Variable):
+            values[place] = copies[id(item)] if id(item) in copies else _core.to_numpy(item)
+        elif type(item) in (list, tuple):
+            values[place] = type(item)(_converted(item, copies))
+    return values

@@ -10,7 +10,7 @@ import numpy as np
 
 from tempe import _core
 from tempe._numpy_fallback import run_in_numpy
-from tempe._numpy_names import is_plain, namesakes
+from tempe._numpy_names import NUMPY_KEYWORDS, is_plain, namesakes
 from tempe._numpy_ufuncs import REDUCTIONS, lazily, suits
 
 if TYPE_CHECKING:
@@ -42,6 +42,15 @@ class _Route(NamedTuple):
     positional: tuple[str | int, ...]
     keywords: dict[str, str | int]
     constants: dict[str, Any]
+
+
+class Shortcut(NamedTuple):
+    """A call whose arguments go on to a function of Tempe in the order in which they come."""
+
+    function: Callable[..., Any]
+    keywords: tuple[str, ...] = ()
+    constants: tuple[Any, ...] = ()  # They follow the arguments.
+    defaults: tuple[Any, ...] = ()  # It does not apply if an argument is its default.
 
 
 @functools.cache
@@ -113,6 +122,32 @@ def _route_to(
 def _route(function: Callable[..., Any], given: tuple[str | int, ...]) -> _Route | None:
     routes = (_route_to(namesake, _signature(function), given) for namesake in namesakes(function))
     return next(filter(None, routes), None)
+
+
+def shortcut(function: Any, count: int, keywords: tuple[str, ...]) -> Shortcut | None:
+    """For a call with `count` arguments, of which `keywords` names the last. The extension keeps it."""
+    if isinstance(function, np.ufunc):
+        found = namesakes(function)
+        return Shortcut(found[0]) if found and count == function.nin and not keywords else None
+    if method := getattr(function, "for_arrays", None):
+        is_ours = NUMPY_KEYWORDS.isdisjoint(keywords)
+        return Shortcut(getattr(method, "__wrapped__", method), keywords) if is_ours else None
+    if not isinstance(function, type(np.sum)) or function in _NEED_NO_ELEMENTS:
+        return None
+    names, defaults, _, _ = _signature(function)
+    given = (*(*names, *range(len(names), count))[: count - len(keywords)], *keywords)
+    if len({*given}) < count or not {"out", "overwrite_input", "copy"}.isdisjoint(given):
+        return None
+    route = _route(function, given) if all(name in defaults for name in keywords) else None
+    if route is None or route.positional != given[: len(route.positional)]:
+        return None
+    ours = {source: name for name, source in route.keywords.items()}
+    return Shortcut(
+        route.function,
+        (*(ours[name] for name in given[len(route.positional) :]), *route.constants),
+        tuple(route.constants.values()),
+        tuple(defaults.get(str(name), _UNSET) for name in given),
+    )
 
 
 def _given(

@@ -13,6 +13,7 @@ from tempe import _core
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+NUMPY_KEYWORDS = frozenset(["initial", "mode", "out", "where"])  # Only its functions take these of a method.
 _PLAIN = (np.ndarray, np.memmap)
 
 

@@ -30,6 +30,7 @@ REDUCTIONS: dict[np.ufunc, str] = {
     np.logical_or: "any",
 }
 _SCANS: dict[np.ufunc, str] = {np.add: "cumulative_sum", np.multiply: "cumulative_prod"}
+_EXTREMES = {np.minimum: _core.cumulative_min, np.maximum: _core.cumulative_max}
 
 
 def array_ufunc(self: object, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -123,9 +124,14 @@ def _reduce(
 
 def _accumulate(ufunc: np.ufunc, out: Any, x: Any, axis: Any = 0, dtype: Any = None) -> Array | None:
     x = asarray(x)
-    if ufunc not in _SCANS or x.ndim == 0 or not isinstance(axis, int):
+    if x.ndim == 0 or not isinstance(axis, int):
         return None
-    result = getattr(sys.modules["tempe"], _SCANS[ufunc])(x, axis=axis, dtype=dtype)
+    if ufunc in _SCANS:
+        result: Array = getattr(sys.modules["tempe"], _SCANS[ufunc])(x, axis=axis, dtype=dtype)
+    elif ufunc in _EXTREMES and x.dtype.kind in "iuf" and dtype is None:
+        result = _EXTREMES[ufunc](x, axis)
+    else:
+        return None
     return result if suits(result, out) else None
 
 

@@ -9,8 +9,10 @@ import numpy as np
 
 import tempe
 from tempe import _core
+from tempe._array import Array
 
 _BUILTINS = _core.Script()
+_UNHELD = frozenset([Array, np.ndarray, bool, int, float, str])  # The usual arguments, none a `Holder`.
 
 
 def _one_or_all[T](results: list[T]) -> T | tuple[T, ...] | None:
@@ -72,6 +74,9 @@ class Function:
         self.__doc__ = "\n\n".join(["\n".join(self._forms), *comments])
 
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:
+        if not keywords and _UNHELD.issuperset(map(type, arguments)):
+            results = self._script.call(self.__name__, arguments, keywords)
+            return results[0].get() if len(results) == 1 else _one_or_all([value.get() for value in results])
         given = (*arguments, *keywords.values())
         deliver = next((one._hold for one in given if isinstance(one, Holder)), _core.ScriptValue.get)
         named = {name: unheld(argument) for name, argument in keywords.items()}

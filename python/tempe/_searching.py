@@ -65,7 +65,7 @@ def flatnonzero(x: ArrayLike, /) -> Array:
     """The row-major positions of the elements that are not zero."""
     x = asarray(x)
     if not x.is_sparse:
-        return nonzero(reshape(x, -1))[0]
+        return nonzero(x if x.ndim == 1 else reshape(x, -1))[0]
     rows, columns = nonzero(x)
     return rows * x.shape[1] + columns
 

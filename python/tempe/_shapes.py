@@ -45,6 +45,8 @@ def size(x: ArrayLike, /, axis: int | None = None) -> int:
 def ravel(x: ArrayLike, /, order: str = "C") -> Array:
     """The elements as a vector, in the order that `reshape` takes. It is a view only if they are adjacent."""
     x = asarray(x)
+    if order == "C" and _core.is_contiguous(x):
+        return _core.reshape(x, -1, False)
     return reshape(x, -1, order, copy=None if _core.is_contiguous(x.T if order == "F" else x) else True)
 
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/spans.h"
+#include "catalog/complex_arithmetic.h"
 #include "compiler/single_kernels.h"
 
 namespace tempe::direct {
@@ -119,6 +120,32 @@ void copy_loops(const int64_t* arguments) {
   }
 }
 
+template <class T>
+void complex_loops(ScalarOp op, const int64_t* arguments) {
+  using Complex = std::complex<T>;
+  constexpr int kAccesses = 3;
+  const int64_t* const strides = arguments + kKernelLoops + kAccesses;
+  const auto rows = [&](auto f) {
+    for (int64_t i = 0; i < arguments[0]; ++i) {
+      for (int64_t j = 0; j < arguments[1]; ++j) {
+        const auto row = [&](int a) {
+          return std::bit_cast<Complex*>(arguments[kKernelLoops + a]) + (i * strides[a * kKernelLoops]) +
+                 (j * strides[(a * kKernelLoops) + 1]);
+        };
+        const Complex* x = row(0);
+        const Complex* y = row(1);
+        Complex* const out = row(2);
+        const int64_t x_step = strides[2];
+        const int64_t y_step = strides[kKernelLoops + 2];
+        for (int64_t k = 0, count = arguments[2]; k < count; ++k) out[k] = f(x[k * x_step], y[k * y_step]);
+      }
+    }
+  };
+  if (op == ScalarOp::Add) return rows(std::plus());
+  if (op == ScalarOp::Sub) return rows(std::minus());
+  rows([](Complex z, Complex w) { return catalog::times(z, w); });
+}
+
 Dense mapped(ScalarOp op, DType type, std::initializer_list<const Dense*> operands, const Shape& shape) {
   Dense result = Dense::allocate(type, shape);
   map(op, operands, result);
@@ -193,7 +220,11 @@ Dense position_of(ScalarOp extreme, const Dense& x) {
 }  // namespace
 
 void map(ScalarOp op, std::span<const Dense* const> operands, const Dense& result) {
-  if (is_complex(result.type)) {
+  if (is_complex(result.type) && op == ScalarOp::Copy) {
+    if (operands[0]->shape == result.shape && operands[0]->is_row_major() && result.is_row_major()) {
+      std::copy_n(operands[0]->data, result.size() * size_of(result.type), result.data);
+      return;
+    }
     const Dense source = operands[0]->as_reals();
     return map(ScalarOp::Copy, std::array{&source}, result.as_reals());
   }
@@ -208,6 +239,10 @@ void map(ScalarOp op, std::span<const Dense* const> operands, const Dense& resul
       if (own >= 0 && arrays[a]->shape[own] != 1) strides[a] = arrays[a]->strides[own];
     }
     loops.merge(result.shape[axis], strides);
+  }
+  if (is_complex(result.type)) {
+    const auto code = result.type == DType::C64 ? complex_loops<float> : complex_loops<double>;
+    return loops.call([&](const int64_t* arguments) { code(op, arguments); });
   }
   constexpr int64_t kLongRow = 64;
   const Loops::Steps& steps = loops.last_strides();

@@ -11,7 +11,7 @@
 namespace tempe::direct {
 
 /// The operands broadcast to the result, which may be any view that they do not overlap. Complex elements can
-/// only be copied.
+/// only be copied, or added, subtracted and multiplied into a row-major result.
 void map(ScalarOp op, std::span<const Dense* const> operands, const Dense& result);
 
 Dense reduce(Reduction kind, const Dense& x, const Axes& axes);

@@ -43,6 +43,18 @@ void copy_indexed_as(const Dense& x, std::span<const Dense> indices, const Dense
   Dense piece = inner_part(packed, 1);
   const bool single = spread.size() == 1;
   const int64_t step = packed.strides[0];
+  if (single && indices.size() == 1 && first == 0 && last >= x.shape[0] && packed.shape[0] <= kSmallWork) {
+    const auto* const index = indices[0].as<const int64_t>();
+    const int64_t index_step = indices[0].strides[0];
+    const int64_t stride = x.strides[0];
+    const int64_t count = packed.shape[0];
+    T* const elements = x.as<T>();
+    T* const values = packed.as<T>();
+    for (int64_t i = 0; into_x && i < count; ++i) elements[index[i * index_step] * stride] = values[i * step];
+    for (int64_t i = 0; !into_x && i < count; ++i)
+      values[i * step] = elements[index[i * index_step] * stride];
+    return;
+  }
   std::array<int64_t, kBatch> items;
   std::array<int64_t, kBatch> offsets;
   for (int64_t start = 0; start < packed.shape[0]; start += kBatch) {
@@ -204,6 +216,11 @@ Array gather(const Array& x, std::span<const Array> indices) {
   if (size == 0) return Array(Dense::allocate(x.type(), std::move(shape)));
   if (sparse::has_form(x)) return sparse::gather(x, indices);
   if (x.is_computed() && runs_at_once(size, indices)) {
+    if (!has_residents && indices.size() == 1 && indices[0].rank() == 1) {
+      Dense picked = Dense::allocate(x.type(), std::move(shape));
+      copy_indexed(x.elements(), {&indices[0].elements(), 1}, picked, false, 0, x.shape()[0]);
+      return Array(std::move(picked));
+    }
     const Dense packed = Dense::allocate(x.type(), indexed_shape({indices[0].size()}, x, indices.size()));
     const std::vector<Dense> flat = flat_elements(indices);
     copy_indexed(picked_elements(x, flat), flat, packed, false, 0, x.shape()[0]);

@@ -2,8 +2,9 @@
 // keeps only seven of a size at hand, and sorts and merges the rest. So each thread keeps its own freed
 // blocks here.
 //
-// The linker sends the core library's `new` and sized `delete` this way. A block comes from the process's own
-// `new` and is reused only for its exact size, so any other library may make or free it.
+// The linker sends the `new` and sized `delete` of the core library and of Python's module this way. A block
+// comes from the process's own `new` and is reused only for its exact size, so any other library may make or
+// free it.
 #include <array>
 #include <cstddef>
 #include <new>
@@ -20,23 +21,32 @@ namespace {
 
 constexpr size_t kStep = 4;
 constexpr size_t kLargest = 1024;
+constexpr size_t kMostKilobytes = 72;  // Above that, whole kilobytes are kept: small arrays come in those.
 constexpr size_t kMostKept = 1 << 20;  // Bytes, for each thread.
 
 struct Block {
   Block* next;
 };
 
+constexpr size_t list_of(size_t bytes) {
+  return bytes <= kLargest ? bytes / kStep : (kLargest / kStep) + (bytes / kLargest) - 1;
+}
+
+constexpr size_t size_of_list(size_t list) {
+  return list <= kLargest / kStep ? list * kStep : (list - (kLargest / kStep) + 1) * kLargest;
+}
+
 /// It needs no constructor or destructor, so it works at any point of a thread's life.
 struct Cache {
   void release() {
     for (size_t i = 0; i < lists.size(); ++i) {
-      while (lists[i] != nullptr) plain_delete(std::exchange(lists[i], lists[i]->next), i * kStep);
+      while (lists[i] != nullptr) plain_delete(std::exchange(lists[i], lists[i]->next), size_of_list(i));
     }
   }
 
   size_t room = 0;
   bool is_closed = false;
-  std::array<Block*, (kLargest / kStep) + 1> lists{};
+  std::array<Block*, (kLargest / kStep) + kMostKilobytes> lists{};
 };
 
 constinit thread_local Cache cache;
@@ -49,7 +59,10 @@ struct Closer {
   }
 };
 
-bool is_kept(size_t bytes) { return bytes >= sizeof(Block) && bytes <= kLargest && bytes % kStep == 0; }
+bool is_kept(size_t bytes) {
+  if (bytes > kLargest) return bytes <= kMostKilobytes * kLargest && bytes % kLargest == 0;
+  return bytes >= sizeof(Block) && bytes % kStep == 0;
+}
 
 /// A full cache starts afresh, or sizes that are no longer used would fill it for good.
 [[gnu::noinline]] void delete_and_make_room(void* block, size_t bytes) {
@@ -65,7 +78,7 @@ bool is_kept(size_t bytes) { return bytes >= sizeof(Block) && bytes <= kLargest 
 void* cached_new(size_t bytes) {
   if (!is_kept(bytes)) return plain_new(bytes);
   Cache& own = cache;
-  Block*& list = own.lists[bytes / kStep];
+  Block*& list = own.lists[list_of(bytes)];
   if (list == nullptr) return plain_new(bytes);
   own.room += bytes;
   return std::exchange(list, list->next);
@@ -76,7 +89,7 @@ void cached_delete(void* block, size_t bytes) noexcept {
   Cache& own = cache;
   if (own.room < bytes) return delete_and_make_room(block, bytes);
   own.room -= bytes;
-  Block*& list = own.lists[bytes / kStep];
+  Block*& list = own.lists[list_of(bytes)];
   list = new (block) Block{list};
 }
 

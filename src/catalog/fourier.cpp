@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <numbers>
@@ -8,10 +9,41 @@
 #include "catalog/builtin.h"
 #include "catalog/complex_arithmetic.h"
 
-// Work is spread over Tempe's own pool, and a cache of plans would keep memory that nobody counts.
+// Work is spread over Tempe's own pool, and its cache of plans would keep much memory that nobody counts.
 #define POCKETFFT_NO_MULTITHREADING
 #define POCKETFFT_CACHE_SIZE 0
 #include <pocketfft.hpp>
+
+namespace pocketfft::detail {
+namespace {
+
+/// Making a plan takes as long as a transform or two, so each thread keeps its last few short ones.
+template <class Plan>
+std::shared_ptr<Plan> recent_plan(size_t length) {
+  constexpr size_t kLongestKept = 1 << 14;
+  if (length > kLongestKept) return std::make_shared<Plan>(length);
+  thread_local std::array<std::shared_ptr<Plan>, 4> plans;
+  auto found =
+      std::ranges::find_if(plans, [&](const auto& plan) { return plan && plan->length() == length; });
+  if (found == plans.end()) *--found = std::make_shared<Plan>(length);
+  std::rotate(plans.begin(), found, found + 1);
+  return plans[0];
+}
+
+}  // namespace
+
+#define TEMPE_KEEP_PLANS(Plan)                          \
+  template <>                                           \
+  std::shared_ptr<Plan> get_plan<Plan>(size_t length) { \
+    return recent_plan<Plan>(length);                   \
+  }
+
+TEMPE_KEEP_PLANS(pocketfft_c<float>)
+TEMPE_KEEP_PLANS(pocketfft_c<double>)
+TEMPE_KEEP_PLANS(pocketfft_r<float>)
+TEMPE_KEEP_PLANS(pocketfft_r<double>)
+
+}  // namespace pocketfft::detail
 
 namespace tempe::catalog {
 namespace {
@@ -86,11 +118,11 @@ void transform_lines(Lines<In> input, Lines<Out> output, int64_t count, Settings
 /// Calls `task(group, first, count)` in parallel on strips of the `lines` in each of `groups`.
 void for_strips(int64_t groups, int64_t lines, int64_t length,
                 const std::function<void(int64_t, int64_t, int64_t)>& task) {
-  const int64_t width = std::max(kStripWidth, kTaskElements / 4 / length / kStripWidth * kStripWidth);
+  const int64_t width = std::max(kStripWidth, kTaskElements / 16 / length / kStripWidth * kStripWidth);
   // A few long lines are still worth a thread each.
   const int64_t chosen = length >= kLongLine && lines < 4 * kStripWidth ? 1 : width;
   const int64_t strips = ceil_div(lines, chosen);
-  parallel_runs(groups * strips, std::min(chosen, lines) * length, [&](int64_t begin, int64_t end) {
+  parallel_runs(groups * strips, 16 * std::min(chosen, lines) * length, [&](int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; ++item) {
       const int64_t first = item % strips * chosen;
       task(item / strips, first, std::min(chosen, lines - first));

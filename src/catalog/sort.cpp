@@ -73,21 +73,40 @@ void sort_rows(const Dense& x, const Dense& result) {
   });
 }
 
+/// Sorts the positions of elements whose keys agree in all but their last bits.
+template <class T>
+void finish_ties(Row<T> row, std::span<uint64_t> ties, uint64_t position_bits) {
+  const auto key_of = [=](uint64_t tie) { return to_key(row[static_cast<int64_t>(tie & position_bits)]); };
+  if (std::ranges::is_sorted(ties, {}, key_of)) return;
+  const auto memory = Buffer::allocate(std::ssize(ties) * int64_t{sizeof(hwy::uint128_t)});
+  const std::span whole(reinterpret_cast<hwy::uint128_t*>(memory->data()), ties.size());
+  std::ranges::transform(ties, whole.begin(),
+                         [&](uint64_t tie) { return hwy::uint128_t{.lo = tie, .hi = key_of(tie)}; });
+  sort_keys(whole.data(), std::ssize(whole));
+  std::ranges::transform(whole, ties.begin(), &hwy::uint128_t::lo);
+}
+
+/// Each position shares a word with as many of its key's leading bits as fit, counted from the least key.
 template <class T>
 void argsort_rows(const Dense& x, const Dense& result) {
-  if constexpr (sizeof(T) <= 4) {
-    if (x.shape[1] <= std::numeric_limits<uint32_t>::max()) {
-      return for_each_row<T, uint64_t, int64_t>(x, result, [](Row<T> row, uint64_t* keys, int64_t* out) {
-        row.for_each([=](int64_t i) { keys[i] = uint64_t{to_key(row[i])} << 32 | i; });
-        sort_keys(keys, row.size);
-        row.for_each([=](int64_t i) { out[i] = static_cast<uint32_t>(keys[i]); });
-      });
+  for_each_row<T, uint64_t, int64_t>(x, result, [](Row<T> row, uint64_t* keys, int64_t* /*out*/) {
+    row.for_each([=](int64_t i) { keys[i] = to_key(row[i]); });
+    const int width = std::bit_width(static_cast<uint64_t>(row.size - 1));
+    const uint64_t position_bits = (uint64_t{1} << width) - 1;
+    uint64_t least = sizeof(T) == 8 ? keys[0] : 0;
+    uint64_t most = sizeof(T) == 8 ? keys[0] : std::numeric_limits<uint32_t>::max();
+    for (int64_t i = 0; sizeof(T) == 8 && i < row.size; ++i) {
+      least = std::min(least, keys[i]);
+      most = std::max(most, keys[i]);
     }
-  }
-  for_each_row<T, hwy::uint128_t, int64_t>(x, result, [](Row<T> row, hwy::uint128_t* keys, int64_t* out) {
-    row.for_each([=](int64_t i) { keys[i] = {.lo = static_cast<uint64_t>(i), .hi = to_key(row[i])}; });
+    const int dropped = std::max<int>(0, std::bit_width(most - least) + width - 64);
+    row.for_each([=](int64_t i) { keys[i] = (keys[i] - least) >> dropped << width | i; });
     sort_keys(keys, row.size);
-    row.for_each([=](int64_t i) { out[i] = static_cast<int64_t>(keys[i].lo); });
+    for (int64_t first = 0, end = 1; dropped > 0 && end < row.size; first = end++) {
+      while (end < row.size && (keys[end] ^ keys[first]) <= position_bits) ++end;
+      if (end - first > 1) finish_ties(row, std::span(keys + first, keys + end), position_bits);
+    }
+    row.for_each([=](int64_t i) { keys[i] &= position_bits; });
   });
 }
 

@@ -74,7 +74,12 @@ struct WithRoom {
 
   void deallocate(T* block, size_t count) { ::operator delete(block, size_with(count)); }
 
-  size_t size_with(size_t count) const { return count * sizeof(T) + kAlignment + bytes; }
+  /// Of the sizes that `base/small_blocks.cpp` keeps.
+  size_t size_with(size_t count) const {
+    constexpr int64_t kKilobyte = 1024;
+    const int64_t size = static_cast<int64_t>(count * sizeof(T)) + kAlignment + bytes;
+    return size <= kKilobyte ? size : round_up(size, kKilobyte);
+  }
 
   int64_t bytes;
   std::byte** room;

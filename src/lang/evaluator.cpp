@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "array/plan_log.h"
 #include "base/parallel.h"
@@ -230,13 +231,17 @@ Value Evaluator::evaluate(const Expr& expression) {
 
 Value Evaluator::call_builtin(const Expr& call) {
   const size_t base = stack_.size();
-  stack_.resize(base + call.arguments);
   const std::vector<int>& positions = call.callees[0].positions;
-  for (size_t i = 0; i < positions.size(); ++i) stack_[base + positions[i]] = evaluate(call.operands[i]);
+  size_t i = 0;
+  // Most arguments come in their order, and making a value in place is quicker than assigning it.
+  for (; i < positions.size() && std::cmp_equal(positions[i], i); ++i)
+    stack_.push_back(evaluate(call.operands[i]));
+  if (std::cmp_less(i, call.arguments)) stack_.resize(base + call.arguments);
+  for (; i < positions.size(); ++i) stack_[base + positions[i]] = evaluate(call.operands[i]);
   Value result = at(call.location, [&] {
     return call.builtin->run({*this, *call.builtin, std::span(stack_).subspan(base)});
   });
-  stack_.resize(base);
+  while (stack_.size() > base) stack_.pop_back();
   if (call.builtin->results < 0) check_results(call, static_cast<int>(results_of(result).size()));
   return result;
 }

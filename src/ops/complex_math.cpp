@@ -6,7 +6,10 @@
 #include <limits>
 #include <numbers>
 
+#include "array/direct.h"
+#include "array/plain.h"
 #include "array/primitives.h"
+#include "array/small_work.h"
 #include "array/tape.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
@@ -238,14 +241,15 @@ Parts inverse_hyperbolic_tangent(const Parts& z) {
   return {where(equal(x, 0), z.a, copysign(w.a, z.a)), copysign(w.b, z.b)};
 }
 
-Parts whole_power(const Parts& z, int power) {
+Array whole_power(const Array& z, int power) {
   if (power == 1) return z;
-  const Parts half = whole_power(z, power / 2);
-  const Parts even = product(half, half);
-  return power % 2 == 0 ? even : product(even, z);
+  const Array half = whole_power(z, power / 2);
+  return power % 2 == 0 ? half * half : half * half * z;
 }
 
-Parts power(const Parts& z, const Parts& w) {
+Array power(const Array& base, const Array& exponents) {
+  const Parts z = split(base);
+  const Parts w = split(exponents);
   const auto constant = [&](double a, double b) {
     return Parts{full({}, a, z.a.type()), full({}, b, z.a.type())};
   };
@@ -253,15 +257,15 @@ Parts power(const Parts& z, const Parts& w) {
   if (w.a.rank() == 0 && w.b.item().as<double>() == 0) {
     constexpr double kMostFactors = 100;
     const auto exponent = w.a.item().as<double>();
-    if (exponent == 0.5) return root(z);
+    if (exponent == 0.5) return join(root(z));
     if (exponent != 0 && exponent == std::trunc(exponent) && std::abs(exponent) < kMostFactors) {
-      const Parts result = whole_power(z, static_cast<int>(std::abs(exponent)));
-      return exponent > 0 ? result : quotient(constant(1, 0), result);
+      const Array result = whole_power(base, static_cast<int>(std::abs(exponent)));
+      return exponent > 0 ? result : join(quotient(constant(1, 0), split(result)));
     }
   }
   const Parts of_zero = choose(w.a > 0, constant(0, 0), constant(kNaN, kNaN));
-  return choose(equal(w.a, 0) & equal(w.b, 0), constant(1, 0),
-                choose(equal(z.a, 0) & equal(z.b, 0), of_zero, exponential(product(w, logarithm(z)))));
+  return join(choose(equal(w.a, 0) & equal(w.b, 0), constant(1, 0),
+                     choose(equal(z.a, 0) & equal(z.b, 0), of_zero, exponential(product(w, logarithm(z))))));
 }
 
 /// The formulas above treat the axes as special cases, and so have wrong slopes there. A function that has a
@@ -271,6 +275,20 @@ bool has_own_derivative(ScalarOp op) {
   constexpr std::array kOps = {Sqrt, Exp,  Expm1, Log,  Log1p, Log2, Log10, Sin,   Cos, Tan,
                                Asin, Acos, Atan,  Sinh, Cosh,  Tanh, Acosh, Atanh, Div, Pow};
   return std::ranges::find(kOps, op) != kOps.end();
+}
+
+/// Small sums and products take one loop, and not one for each step on the parts. The bits are the same.
+std::optional<Array> at_once(ScalarOp op, const Array& x, const Array& y) {
+  const std::array operands = {plain_elements(x), plain_elements(y)};
+  if (op != ScalarOp::Add && op != ScalarOp::Sub && op != ScalarOp::Mul) return std::nullopt;
+  if (operands[0] == nullptr || operands[1] == nullptr || std::max(x.size(), y.size()) > kSmallWork)
+    return std::nullopt;
+  Shape shape = x.shape();
+  widen(shape, y.shape());
+  if (element_count(shape) == 0 || element_count(shape) > kSmallWork) return std::nullopt;
+  Dense result = Dense::allocate(x.type(), std::move(shape));
+  direct::map(op, operands, result);
+  return Array(std::move(result));
 }
 
 [[noreturn]] void refuse(ScalarOp op, DType type) {
@@ -318,6 +336,8 @@ Array complex_map(ScalarOp op, const Array& x, const Array& y) {
   using enum ScalarOp;
   if ((tape::is_traced(x) || tape::is_traced(y)) && has_own_derivative(op))
     return tape::Note({.kind = Primitive::Kind::Map, .op = op}, std::array{x, y}).of(complex_map(op, x, y));
+  if (std::optional<Array> result = at_once(op, x, y)) return *std::move(result);
+  if (op == Pow) return power(x, y);
   const Parts z = split(x);
   const Parts w = split(y);
   switch (op) {
@@ -325,7 +345,6 @@ Array complex_map(ScalarOp op, const Array& x, const Array& y) {
     case Sub: return join({z.a - w.a, z.b - w.b});
     case Mul: return join(product(z, w));
     case Div: return join(quotient(z, w));
-    case Pow: return join(power(z, w));
     case Eq: return equal(z.a, w.a) & equal(z.b, w.b);
     case Ne: return not_equal(z.a, w.a) | not_equal(z.b, w.b);
     default: refuse(op, x.type());

@@ -33,7 +33,8 @@ Array times_i(const Array& z) { return complex(-imag(z), real(z)); }
 /// The real matrix acts on both parts alike.
 Array real_by_complex(const Array& x, const Array& z) { return narrowed(prim::contract(x, widened(z))); }
 
-/// For sparse matrices, whose parts do not lie side by side.
+/// For sparse matrices, whose parts do not lie side by side, and for small ones, whose steps then run at
+/// once.
 Array by_parts(const Array& x, const Array& y) {
   using prim::contract;
   if (!is_complex(x.type())) return complex(contract(x, real(y)), contract(x, imag(y)));
@@ -60,7 +61,9 @@ Array complex_product(const Array& x, const Array& y, DType type) {
   };
   const Array left = promoted(x);
   const Array right = promoted(y);
-  if (is_sparse(x) || is_sparse(y)) return by_parts(left, right);
+  const bool is_small = std::max(x.size(), y.size()) <= kSmallWork && x.is_computed() && y.is_computed() &&
+                        x.size() * y.shape().back() <= 8 * kSmallWork;
+  if (is_sparse(x) || is_sparse(y) || is_small) return by_parts(left, right);
   if (!is_complex(x.type())) return real_by_complex(left, right);
   if (!is_complex(y.type()))
     return matrix_transpose(real_by_complex(matrix_transpose(right), matrix_transpose(left)));

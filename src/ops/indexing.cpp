@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "array/data_type.h"
+#include "array/plain.h"
 #include "array/primitives.h"
 #include "array/resident.h"
 #include "array/site_source.h"
@@ -23,6 +24,23 @@
 namespace tempe::ops {
 namespace {
 
+/// Whether they are few, and each is a position as it is.
+bool are_within(const Array& positions, int64_t extent) {
+  const Dense* elements = plain_elements(positions);
+  if (elements == nullptr || elements->size() > kSmallWork || !elements->is_row_major()) return false;
+  constexpr int64_t kLanes = 8;
+  const auto* const each = elements->as<const uint64_t>();
+  const int64_t count = elements->size();
+  const auto sign = [&](int64_t i) { return each[i] | (extent - 1 - each[i]); };
+  std::array<uint64_t, kLanes> signs{};
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    for (int64_t lane = 0; lane < kLanes; ++lane) signs[lane] |= sign(i + lane);
+  }
+  for (; i < count; ++i) signs[0] |= sign(i);
+  return std::ranges::all_of(signs, [](uint64_t bits) { return bits >> 63 == 0; });
+}
+
 /// As int64, counted from the start.
 Array checked_positions(const Array& indices, int64_t extent, int axis) {
   if (!is_integer(indices.type())) {
@@ -30,6 +48,8 @@ Array checked_positions(const Array& indices, int64_t extent, int axis) {
   }
   Array positions = astype(indices, DType::I64);
   if (indices.size() == 0) return positions;
+  if (are_within(positions, extent))
+    return placed_elements(positions).buffer->borrowed() ? prim::map(ScalarOp::Copy, positions) : positions;
   const std::array bounds = {min(positions), max(positions)};
   compute(bounds);
   const auto least = bounds[0].item().as<int64_t>();
@@ -182,6 +202,24 @@ class Selection {
   Axes order_;  ///< From `gathered_` to the result.
 };
 
+/// For a key of nothing but arrays of integers, or of one mask, on the leading axes; else none. It needs no
+/// view.
+std::vector<Array> leading_positions(const Array& x, Key key) {
+  if (plain_elements(x) == nullptr || std::cmp_greater(key.size(), x.rank())) return {};
+  if (const Array* mask = only_mask(key, x.shape()))
+    return mask->rank() == 1 ? nonzero(*mask) : std::vector<Array>();
+  const auto is_like_first = [&](const Index& entry) {
+    const auto* indices = std::get_if<Array>(&entry);
+    return indices != nullptr && is_integer(indices->type()) &&
+           indices->shape() == std::get<Array>(key[0]).shape();
+  };
+  std::vector<Array> positions;
+  if (!std::ranges::all_of(key, is_like_first)) return positions;
+  for (const int axis : all_axes(key.size()))
+    positions.push_back(checked_positions(std::get<Array>(key[axis]), x.shape()[axis], axis));
+  return positions;
+}
+
 Array element(const Dense& dense, Key key) {
   int64_t offset = 0;
   for (int axis = 0; axis < dense.rank(); ++axis) {
@@ -195,7 +233,10 @@ Array element(const Dense& dense, Key key) {
 }  // namespace
 
 Array index(const Array& x, Key key) {
-  if (!is_basic(key)) return Selection(x.shape(), key).read(x);
+  if (!is_basic(key)) {
+    const std::vector<Array> positions = leading_positions(x, key);
+    return positions.empty() ? Selection(x.shape(), key).read(x) : prim::gather(x, positions);
+  }
   if (is_element(key, x.rank()) && x.is_computed())
     return tape::is_traced(x) ? copy(index(View(x.shape()), key).read(x)) : element(x.elements(), key);
   return index(View(x.shape()), key).read(x);
@@ -209,7 +250,12 @@ void assign(Array& x, Key key, Array value) {
     const Shape shape = joined(mask->shape(), Shape(x.rank() - mask->rank(), 1));
     x = where(reshape(*mask, shape), astype(value, x.type()), x);
   } else {
-    Selection(x.shape(), key).write(x, std::move(value));
+    const std::vector<Array> positions = leading_positions(x, key);
+    if (positions.empty()) return Selection(x.shape(), key).write(x, std::move(value));
+    const Shape shape =
+        joined(positions[0].shape(), Shape(x.shape().begin() + std::ssize(positions), x.shape().end()));
+    value = assigned_value(value, x.type(), shape);
+    prim::scatter(x, positions, std::move(value));
   }
 }
 

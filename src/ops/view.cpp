@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "array/direct.h"
+#include "array/in_place.h"
 #include "array/labelled.h"
+#include "array/plain.h"
 #include "array/primitives.h"
+#include "array/small_work.h"
 #include "base/error.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
@@ -98,6 +102,7 @@ void View::Stage::write(Array& x, Array part) const {
     x = reshape(part, x.shape());
     return;
   }
+  if (!map && x.shape() == source) return prim::update(x, ranges, std::move(part));
   const Shape shape = x.shape();
   if (map) {
     std::vector<Index> key;
@@ -138,8 +143,28 @@ View View::rebased() const {
   return whole;
 }
 
+std::optional<Dense> View::within(const Dense& x) const {
+  const Stage& stage = stages_.front();
+  if (stages_.size() > 1 || stage.map || imaginary_ || stage.source != x.shape) return std::nullopt;
+  Dense part{x.buffer, x.data, x.type, shape_, Strides(shape_.size())};
+  for (int axis = 0; axis < x.rank(); ++axis)
+    part.data += stage.ranges[axis].start * x.strides[axis] * size_of(x.type);
+  for (int axis = 0; axis < rank(); ++axis) {
+    const int source = stage.axes[axis];
+    if (shape_[axis] > 1) part.strides[axis] = stage.ranges[source].step * x.strides[source];
+  }
+  return part;
+}
+
 Array View::read(const Array& x) const {
   if (element_count(shape_) == 0) return zeros(shape_, type_for(x.type()));
+  if (const Dense* elements = plain_elements(x)) {
+    if (std::optional<Dense> part = within(*elements)) {
+      const bool is_whole =
+          !stages_.front().is_sliced() && std::ranges::is_sorted(stages_.front().axes) && shape_ == x.shape();
+      return is_whole ? x : Array(std::move(*part));
+    }
+  }
   Array part = imaginary_ ? part_of(x, *imaginary_) : x;
   for (const Stage& stage : stages_) part = stage.read(part);
   return part;
@@ -147,6 +172,14 @@ Array View::read(const Array& x) const {
 
 void View::write(Array& x, Array value) const {
   check_writable();
+  const int64_t size = element_count(shape_);
+  const Dense* const source = plain_elements(value);
+  if (source != nullptr && plain_elements(x) != nullptr && size > 0 && size <= kSmallWork &&
+      size < x.size() && value.type() == x.type() && (value.rank() == 0 || value.shape() == shape_) &&
+      source->buffer != plain_elements(x)->buffer) {
+    if (const std::optional<Dense> target = within(prim::make_private(x)))
+      return direct::map(ScalarOp::Copy, std::array{source}, *target);
+  }
   value = assigned_value(value, type_for(x.type()), shape_);
   if (element_count(shape_) == 0) return;
   if (imaginary_) return modify(x, [&](Array& part) { part = std::move(value); });
@@ -208,6 +241,8 @@ View index(View view, Key key) {
   const Shape shape = std::exchange(view.shape_, {});
   const Strides strides = std::exchange(view.strides_, {});
   const Axes axes = std::exchange(stage.axes, {});
+  for (auto* list : {&view.shape_, &view.strides_}) list->reserve(shape.size() + key.size());
+  stage.axes.reserve(shape.size() + key.size());
   const auto add_axis = [&](int source, int64_t extent, int64_t stride) {
     stage.axes.push_back(source);
     view.shape_.push_back(extent);

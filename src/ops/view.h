@@ -83,6 +83,9 @@ class View {
     Axes axes;  ///< The source axis that each axis shows. Source axes left out have one position.
   };
 
+  /// What it shows of the elements, if that is only a matter of strides.
+  std::optional<Dense> within(const Dense& x) const;
+
   static void modify(std::span<const Stage> stages, Array& x, const std::function<void(Array&)>& change);
 
   std::vector<Stage> stages_;  ///< At least one. They mean nothing once the view is empty.

@@ -5,6 +5,7 @@
 #include "numbers.h"
 #include "numpy.h"
 #include "ops/operand.h"
+#include "shortcuts.h"
 
 namespace tempe::python::jit {
 namespace {
@@ -17,6 +18,8 @@ constexpr size_t kFirstArgument = 2;
 Value call_function(const Call& call) {
   std::vector<nb::object> objects;
   std::vector<PyObject*> arguments;
+  objects.reserve(call.arguments.size());
+  arguments.reserve(call.arguments.size());
   for (const Value& argument : call.arguments.subspan(kFirstArgument)) {
     // Python's own functions and containers get a pending number as a number.
     const bool settles = !call.builtin.pure && argument.array() != nullptr;
@@ -28,12 +31,14 @@ Value call_function(const Call& call) {
   if (!call.builtin.pure) {
     for (const nb::object& object : objects) Loans::current().watch(object);
   }
-  const nb::object result =
-      checked(PyObject_Vectorcall(to_object(call[0]).ptr(), arguments.data(), arguments.size() - named,
-                                  named > 0 ? keywords.ptr() : nullptr));
+  const nb::object function = to_object(call[0]);
+  nb::object result = call.builtin.pure ? try_shortcut(function, arguments, keywords) : nb::object();
+  if (!result) {
+    result = checked(PyObject_Vectorcall(function.ptr(), arguments.data(), arguments.size() - named,
+                                         named > 0 ? keywords.ptr() : nullptr));
+  }
   // `np.where` gives an array of no axes for numbers.
-  const bool is_number =
-      call.builtin.name == "elementwise" && is_plain_numpy(result) && nb::cast<int>(result.attr("ndim")) == 0;
+  const bool is_number = is_plain_numpy(result) && rank_of(result) == 0 && call.builtin.name == "elementwise";
   return to_value(is_number ? nb::object(result[nb::tuple()]) : result);
 }
 

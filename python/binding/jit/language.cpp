@@ -186,7 +186,7 @@ const lang::Language& language() {
                                                 },
                                             .is_eager = true}};
     made->language.recording = &made->recording;
-    for (const auto add : {add_operators, add_indexing, add_calls}) add(*made);
+    for (const auto add : {add_operators, add_indexing, add_calls, add_backlog}) add(*made);
     return made;
   }();
   return builtins->language;

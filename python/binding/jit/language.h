@@ -30,6 +30,7 @@ const lang::Language& language();
 void add_operators(Builtins& builtins);
 void add_indexing(Builtins& builtins);
 void add_calls(Builtins& builtins);
+void add_backlog(Builtins& builtins);
 
 /// A binary operator on symbolic values.
 Value record_operator(Recorder& recorder, const Call& call, std::string_view symbol, Value x, Value y);

@@ -86,7 +86,7 @@ Value to_value(nb::handle object) {
   }
   if (PyComplex_CheckExact(held)) return marked(share(from_numpy(object)));
   if (is_plain_numpy(object)) {
-    if (nb::cast<int>(object.attr("ndim")) > 0) return to_value(Loans::current().lend(object));
+    if (rank_of(object) > 0) return to_value(Loans::current().lend(object));
     // An array of no axes can change under all its names, which a number cannot. NumPy keeps it.
     if (PySequence_Check(held) == 0) return of_rank_0(from_numpy(object));
   }

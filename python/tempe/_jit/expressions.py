@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import tempe as tp
 from tempe import _core
 from tempe._jit import callables, views
 from tempe._jit.tree import Expr, Statement
@@ -85,6 +86,8 @@ def method(name: str) -> tuple[str, callables.Function]:
             return call_value(bound, *arguments, **options)
         return bound(*arguments, **options)
 
+    if not as_view and isinstance(own := getattr(tp.Array, name, None), types.FunctionType):
+        call.for_arrays = own  # type: ignore[attr-defined]
     if name in _SPECIAL_METHODS:
         return _SPECIAL_METHODS[name], call
     return "call" if hasattr(np.ndarray, name) and name not in _MUTATING_METHODS else "effect", call
@@ -273,10 +276,16 @@ class Expressions:
         return self.helper(node, "effect", callables.make_list, *self.values(node.elts, node))
 
     def _slice(self, node: ast.Slice) -> Expr:
-        return self.builtin(node, "slice", *self.values([node.lower, node.upper, node.step], node))
+        bounds = self.values([node.lower, node.upper, node.step], node)
+        if all(bound.kind == "constant" for bound in bounds):
+            return self.constant(node, slice(*(bound.value for bound in bounds)))
+        return self.builtin(node, "slice", *bounds)
 
     def _subscript(self, node: ast.Subscript) -> Expr:
-        return self.builtin(node, "[]", *self.values([node.value, node.slice], node))
+        array, key = self.values([node.value, node.slice], node)
+        if key.kind == "builtin" and key.value == "tuple" and all(x.kind == "constant" for x in key.operands):
+            key = self.constant(node.slice, tuple(x.value for x in key.operands))
+        return self.builtin(node, "[]", array, key)
 
     def _joinedstr(self, node: ast.JoinedStr) -> Expr:
         return self.helper(node, "effect", callables.make_text, *self.values(node.values, node))

@@ -75,7 +75,7 @@ class JitFunction[**P, R]:
             if get() is not value:
                 program, outer_values, _ = self._translate()
                 break
-        return program, (*arguments, *[get() for get in outer_values])
+        return program, (*arguments, *[get() for get in outer_values]) if outer_values else arguments
 
     def __call__(self, *arguments: P.args, **options: P.kwargs) -> R:
         program, values = self._prepare(arguments, options)

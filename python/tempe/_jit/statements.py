@@ -6,14 +6,14 @@ import ast
 import inspect
 from typing import TYPE_CHECKING
 
-from tempe._jit import callables
+from tempe._jit import callables, lists
 from tempe._jit.attributes import AttributeHoister
 from tempe._jit.expressions import EFFECTS, SYMBOLS, Expressions, Node, method
 from tempe._jit.masks import MaskRewriter
 from tempe._jit.tree import Expr, Statement
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from tempe._jit.scope import Scope
 
@@ -37,6 +37,7 @@ class Statements(Expressions):
         self.completed: list[
             int | None
         ] = []  # For each open loop with an `else`, whether it has not been left.
+        self.backlogs: dict[str, tuple[Expr, Expr]] = {}  # By list, each with how many items it holds.
 
     def run(self, nodes: list[ast.stmt]) -> None:
         for node in nodes:
@@ -53,7 +54,9 @@ class Statements(Expressions):
         pass
 
     def _expr(self, node: ast.Expr) -> None:
-        if not isinstance(node.value, ast.Constant):
+        if isinstance(node.value, ast.Call) and (name := lists.appended_name(node)) in self.backlogs:
+            self._add(node, self.backlogs[name], self.value(node.value.args[0]))
+        elif not isinstance(node.value, ast.Constant):
             self.do(node, self.value(node.value))
 
     def _return(self, node: ast.Return) -> None:
@@ -148,12 +151,12 @@ class Statements(Expressions):
         new = self.kept(node, self.builtin(node, f"{symbol}=", old, operand))
         self.do(node, self.builtin(node, "[]=", new, array, key))
 
-    def _loop(self, node: ast.For | ast.While, write: Callable[[], None]) -> None:
-        flag = self.set(node, None, self.constant(node, True)) if node.orelse else None
+    def _loop(self, node: ast.For | ast.While, write: Callable[[], None], is_cut: bool = False) -> None:
+        flag = self.set(node, None, self.constant(node, True)) if node.orelse or is_cut else None
         self.completed.append(flag.value if flag else None)
         write()
         self.completed.pop()
-        if flag:
+        if flag and node.orelse:
             self.branch(node, flag, self._inside(node.orelse), [])
 
     def _while(self, node: ast.While) -> None:
@@ -169,15 +172,65 @@ class Statements(Expressions):
         self._loop(node, write)
 
     def _for(self, node: ast.For) -> None:
-        self._loop(node, lambda: self._each(node.target, node.iter, lambda: self.run(node.body)))
+        found = lists.only_appended(self.scope, node) if self.scope.unit.selects else {}
 
-    def _each(self, target: ast.expr, iterable: ast.expr, write: Callable[[], None]) -> None:
+        def write() -> None:
+            outer = self.backlogs
+            own = {
+                n: self._backlog(node, self.value(ast.copy_location(ast.Name(n), node)), found[n])
+                for n in found
+            }
+            self.backlogs = own
+            self._each(node.target, node.iter, lambda: self.run(node.body), list(own.values()))
+            self.backlogs = outer
+
+        self._loop(node, write, is_cut=bool(found))
+
+    def _backlog(self, node: Node, items: Expr, each_round: int) -> tuple[Expr, Expr]:
+        self.scope.unit.writes = True
+        backlog = self.builtin(node, "backlog", items, self.constant(node, each_round * lists.ROUNDS))
+        return self.kept(node, backlog), self.set(node, None, self.constant(node, 0))
+
+    def _add(self, node: Node, backlog: tuple[Expr, Expr], item: Expr) -> None:
+        self.set(node, backlog[1].value, self.builtin(node, "backlog+", *backlog, item))
+
+    def _each(
+        self,
+        target: ast.expr,
+        iterable: ast.expr,
+        write: Callable[[], None],
+        backlogs: Sequence[tuple[Expr, Expr]] = (),
+    ) -> None:
         bounds, item, checks = self._rounds(iterable, counts=False)
-        counter = Expr("variable", self.scope.span(target), self.scope.temporary())
-        with self.block() as body:
-            self._store(target, item(self.builtin(target, "counter", counter)))
+
+        def loop(bounds: Sequence[Expr], write_round: Callable[[Expr], None]) -> None:
+            counter = Expr("variable", self.scope.span(target), self.scope.temporary())
+            with self.block() as body:
+                write_round(self.builtin(target, "counter", counter))
+            self.out.append(
+                Statement("for", self.scope.span(iterable), (counter.value,), tuple(bounds), (body,))
+            )
+
+        def write_round(counter: Expr) -> None:
+            self._store(target, item(counter))
             write()
-        self.out.append(Statement("for", self.scope.span(iterable), (counter.value,), tuple(bounds), (body,)))
+
+        def write_rounds(counter: Expr) -> None:
+            start = self.kept(iterable, counter)
+            last = self.kept(iterable, self.helper(iterable, "rounds", lists.end_of_rounds, start, end, step))
+            loop([start, last, step], write_round)
+            for backlog, held in backlogs:
+                self.do(iterable, self.builtin(iterable, "flush", backlog, held))
+                self.set(iterable, held.value, self.constant(iterable, 0))
+            if (flag := self.completed[-1]) is not None:
+                goes_on = Expr("variable", self.scope.span(iterable), flag)
+                self.branch(iterable, goes_on, [], [Statement("break", self.scope.span(iterable))])
+
+        if backlogs:
+            first, end, step = (self.kept(iterable, bound) for bound in bounds)
+            loop([first, end, self.helper(iterable, "call", lists.stride, step)], write_rounds)
+        else:
+            loop(bounds, write_round)
         for check in checks:
             self.do(iterable, check)
 
@@ -235,7 +288,11 @@ class Statements(Expressions):
         return [zero, count, one], lambda i: self.builtin(node, "[]", items, i), [check]
 
     def _comprehend(
-        self, node: ast.ListComp | ast.GeneratorExp, take: Callable[[Expr], object], done: Expr | None = None
+        self,
+        node: ast.ListComp | ast.GeneratorExp,
+        take: Callable[[Expr], object],
+        done: Expr | None = None,
+        backlogs: Sequence[tuple[Expr, Expr]] = (),
     ) -> None:
         """Gives each item to `take`, until the variable `done` is true."""
         outer = self.renamed.copy(), self.scope.locals.copy()
@@ -252,7 +309,12 @@ class Statements(Expressions):
                     self.scope.refuse(node, "a comprehension whose variable hides one that it loops over")
                 self.renamed |= {name: self.scope.temporary() for name in names}
                 self.scope.locals.update(names)
-                self._each(clauses[0].target, clauses[0].iter, lambda: write_round(clauses))
+                self._each(
+                    clauses[0].target,
+                    clauses[0].iter,
+                    lambda: write_round(clauses),
+                    () if clauses[1:] else backlogs,
+                )
             else:
                 take(self.value(node.elt))
 
@@ -266,8 +328,14 @@ class Statements(Expressions):
 
     def _listcomp(self, node: ast.ListComp) -> Expr:
         result = self.kept(node, self.helper(node, "effect", callables.make_list))
-        append = method("append")
-        self._comprehend(node, lambda item: self.do(node, self.helper(node, *append, result, item)))
+        if not lists.may_be_number(node.elt):
+            append = method("append")
+            self._comprehend(node, lambda item: self.do(node, self.helper(node, *append, result, item)))
+            return result
+        backlog = self._backlog(node, result, 1)
+        self.completed.append(None)
+        self._comprehend(node, lambda item: self._add(node, backlog, item), backlogs=[backlog])
+        self.completed.pop()
         return result
 
     def _call(self, node: ast.Call) -> Expr:

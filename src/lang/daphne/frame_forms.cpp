@@ -107,6 +107,11 @@ std::vector<std::string> picked_labels(const Call& call, size_t indexed) {
 Value extract(const Call& call, const Run& /*of_matrices*/) {
   const Frame part = ops::select(frame(call, 0), picked_labels(call, 0));
   if (!has_subscript(call, 0)) return table(part);
+  if (call[1].is_nothing() && call[2].is_nothing() && integer(call, 3) > 0) {
+    // The first rows need no others, so a sort only looks for those.
+    Frame first = ops::limit(part, integer(call, 3));
+    if (first.rows() == integer(call, 3)) return table(std::move(first));
+  }
   part.compute();  // Counting the rows takes a pass anyway, and a loop over them then takes no more.
   const Pick rows = pick(call, 0, part.rows(), call[0]);
   if (const auto* positions = std::get_if<Array>(&rows.index)) return table(ops::take_rows(part, *positions));

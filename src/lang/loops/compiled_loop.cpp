@@ -327,6 +327,14 @@ std::vector<Scalar> CompiledLoop::execute(std::span<const Scalar> inputs, std::s
   return finished(executable_.value().run(inputs, memories));
 }
 
+bool CompiledLoop::writes(const LoopEntry& entry) const {
+  for (size_t leaf = 0; leaf < is_written_.size(); ++leaf) {
+    const auto* shared = entry.leaves[leaf].value->object<SharedArray>();
+    if (is_written_[leaf] && (shared == nullptr || !shared->is_scratch())) return true;
+  }
+  return false;
+}
+
 std::string CompiledLoop::description() const {
   runtime::Accelerator* accelerator = runtime::chosen_accelerator();
   if (accelerator == nullptr) return to_string(optimised_);

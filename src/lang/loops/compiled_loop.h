@@ -44,7 +44,7 @@ class CompiledLoop {
   std::optional<Value> run(const LoopEntry& entry) const;
 
   /// Whether it changes an array that it is given.
-  bool writes() const { return std::ranges::count(is_written_, true) > 0; }
+  bool writes(const LoopEntry& entry) const;
 
   std::string description() const;
 

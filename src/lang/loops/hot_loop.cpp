@@ -282,7 +282,7 @@ HotLoop::Outcome HotLoop::attempt(std::span<Value> frame, Value& returned) {
     result = variant->compiled->run(entry);
   } catch (const Error& error) {
     // The evaluator's integers may be longer, and it can start again if nothing has changed.
-    if (error.kind != ErrorKind::Overflow || variant->compiled->writes()) throw;
+    if (error.kind != ErrorKind::Overflow || variant->compiled->writes(entry)) throw;
     return Outcome::Interpret;
   }
   if (result) returned = std::move(*result);

@@ -27,6 +27,8 @@ struct SharedArray : Object {
   virtual bool make_writable(std::span<const SharedArray* const> arrays) const = 0;
   /// Whether it is all of an array that has no other name, inside the program or outside.
   virtual bool is_exclusive() const = 0;
+  /// Whether what a loop has written to it is of no account if that loop starts again.
+  virtual bool is_scratch() const { return false; }
 };
 
 /// None unless the value is an array or a `SharedArray`.
