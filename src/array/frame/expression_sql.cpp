@@ -9,6 +9,7 @@
 #include "array/frame/functions.h"
 #include "array/frame/step.h"
 #include "base/error.h"
+#include "base/recent.h"
 #include "base/stack.h"
 #include "base/text.h"
 #include "data/ordered_scan.h"
@@ -97,6 +98,15 @@ void check_no_rounded_text(const std::vector<Expression>& arguments, std::span<c
          is_column(argument) ? fmt::format("the column {:?}", argument.name()) : "a formula",
          std::get<std::string>(fraction->value()));
   }
+}
+
+/// The columns of a SELECT that reads no table. A step asks when it is recorded and again when it runs, and
+/// the engine takes as long to answer as to run a small query.
+Schema columns_of(const std::string& select) {
+  constexpr size_t kLongestKept = 1 << 13;
+  static auto* const known = new SharedRecent<Schema>(256);
+  const auto ask = [&] { return std::make_shared<const Schema>(catalog::query_engine().describe({select})); };
+  return *(select.size() <= kLongestKept ? known->find(select, ask) : ask());
 }
 
 }  // namespace
@@ -201,8 +211,8 @@ std::vector<ColumnType> types_of(std::span<const Expression> expressions, const 
   for (const size_t place : places) std::ranges::move(expressions[place].columns(), std::back_inserter(read));
   const std::string table = stand_in_for(read, schema);
   try {
-    const Schema fields = catalog::query_engine().describe({fmt::format(
-        "SELECT {} FROM ({}){}", fmt::join(items, ", "), table, grouped ? " GROUP BY ALL" : "")});
+    const Schema fields = columns_of(
+        fmt::format("SELECT {} FROM ({}){}", fmt::join(items, ", "), table, grouped ? " GROUP BY ALL" : ""));
     for (size_t i = 0; i < places.size(); ++i) types[places[i]] = fields[i].type;
   } catch (const Error& error) {
     if (error.kind != ErrorKind::Type) throw;
