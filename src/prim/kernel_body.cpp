@@ -10,7 +10,7 @@ std::string KernelBody::key() const {
           always_masked, upper_triangle, lookaheads.size(), runs.offsets, runs.origin);
   for (const Lookahead& ahead : lookaheads) key.add(ahead.load, ahead.loop, ahead.bytes);
   for (const Loop& loop : loops) key.add(loop.extent, loop.reduces, loop.unroll);
-  for (const Access& access : accesses) key.add(access.strides, access.ahead);
+  for (const Access& access : accesses) key.add(access.strides, access.ahead, access.group, access.place);
   for (const Instruction& i : instructions) key.add(i.kind, i.type, i.op, i.access, i.operands, i.bits);
   for (const Store& store : stores)
     key.add(store.access, store.value, store.reduced, store.interleaved, store.streaming, store.moved_by);

@@ -68,6 +68,10 @@ struct KernelBody {
   struct Access {
     Strides strides;  ///< For each loop, in elements.
     int ahead = 0;    ///< If not 0, each load of a vector asks for the memory so many bytes further on.
+    /// If not -1, all the elements up to the next lane's are loaded: by that access first, and by this one at
+    /// `place`. They then share their vectors.
+    int group = -1;
+    int place = 0;
   };
 
   /// Memory that a later call will read. The nest asks for it bit by bit as it works. The access's address is

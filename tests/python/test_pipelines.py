@@ -34,6 +34,26 @@ def test_columns_are_interleaved(columns, dtype):
     agree(lambda xp, x: xp.stack(list(x), axis=1), whole_numbers(columns, 10_007, dtype=dtype))
 
 
+SHORT_ROWS = {
+    "scaled": lambda xp, x: x * x[0] - x[:, :1],
+    "reversed": lambda xp, x: x[:, ::-1] + x,
+    "picked": lambda xp, x: x[:, xp.arange(x.shape[1]) // 2],
+    "tiled": lambda xp, x: xp.tile(x, (1, 2)),
+    "sums": lambda xp, x: x - xp.sum(x, axis=1, keepdims=True) + xp.sum(x, axis=0),
+    "positions": lambda xp, x: xp.argmax(x, axis=1) + xp.argmin(x[:, 1:], axis=1),
+    "columns": lambda xp, x: xp.argmax(x, axis=0),
+    "product": lambda xp, x: x @ x[: x.shape[1]],
+}
+
+
+@pytest.mark.parametrize("formula", SHORT_ROWS)
+@pytest.mark.parametrize(
+    ("columns", "dtype"), [(2, np.float64), (3, np.float32), (3, np.uint8), (7, np.int32)]
+)
+def test_short_rows_are_written_out(formula, columns, dtype):
+    agree(SHORT_ROWS[formula], whole_numbers(20_011, columns, dtype=dtype))
+
+
 @pytest.mark.parametrize("shape", [(2_200_003,), (4400, 512), (4400, 500)])
 def test_results_larger_than_the_caches(shape):
     x = whole_numbers(*shape)

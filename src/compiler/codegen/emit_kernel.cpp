@@ -213,6 +213,12 @@ class KernelEmitter {
                   (is_vector(index) ? body_.lanes : 1) * size_of(instruction.type));
     }
     if (!is_vector(index)) return b_.load(instruction.type, first);
+    if (const KernelBody::Access& access = body_.accesses[instruction.access];
+        access.group >= 0 && mask(scope, copy) == nullptr) {
+      return b_.load_interleaved(instruction.type, position(scope, access.group, copy),
+                                 static_cast<int>(access.strides[body_.vector_loop]), access.place,
+                                 body_.lanes);
+    }
     return b_.load(instruction.type, first, stride, body_.lanes, mask(scope, copy));
   }
 

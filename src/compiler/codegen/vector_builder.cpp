@@ -140,7 +140,7 @@ Value* VectorBuilder::load(DType type, Value* address, Value* stride, int lanes,
         load(type, advance(type, address, getInt64(1 - lanes)), getInt64(1), lanes, nullptr));
   }
   if (mask == nullptr && step > 1 && step <= kShuffledStride)
-    return load_and_pick(type, address, static_cast<int>(step), lanes);
+    return load_and_pick(type, address, static_cast<int>(step), 0, ((lanes - 1) * step) + 1, lanes);
   if (mask != nullptr) return gather(type, address, ramp(getInt64(0), stride, lanes), mask);
   return load_each(type, address, lanes, [&](int lane) { return CreateMul(stride, getInt64(lane)); });
 }
@@ -156,9 +156,12 @@ Value* VectorBuilder::load_each(DType type, Value* address, int lanes,
   return from_memory(type, vector);
 }
 
-Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int lanes) {
+Value* VectorBuilder::load_interleaved(DType type, Value* address, int count, int place, int lanes) {
+  return load_and_pick(type, address, count, place, count * lanes, lanes);
+}
+
+Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int first, int span, int lanes) {
   llvm::Type* vector = llvm::FixedVectorType::get(memory_type(type), lanes);
-  const int span = ((lanes - 1) * stride) + 1;
   Value* picked = llvm::PoisonValue::get(vector);
   for (int covered = 0; covered < span; covered += lanes) {
     // The last load stops at the last element that is wanted.
@@ -166,7 +169,7 @@ Value* VectorBuilder::load_and_pick(DType type, Value* address, int stride, int 
     Value* piece = CreateAlignedLoad(vector, advance(type, address, getInt64(start)), alignment(vector));
     std::vector<int> order(lanes);
     for (int lane = 0; lane < lanes; ++lane) {
-      const int at = (lane * stride) - start;
+      const int at = first + (lane * stride) - start;
       order[lane] = at >= 0 && at < lanes ? lanes + at : lane;
     }
     picked = CreateShuffleVector(picked, piece, order);

@@ -31,6 +31,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
 
   llvm::Value* advance(DType type, llvm::Value* address, llvm::Value* distance);
   llvm::Value* load(DType type, llvm::Value* address);
+  /// Every `count`th element from `place` on, out of `count` whole vectors.
+  llvm::Value* load_interleaved(DType type, llvm::Value* address, int count, int place, int lanes);
   llvm::Value* load(DType type, llvm::Value* address, llvm::Value* stride, int lanes, llvm::Value* mask);
   llvm::Value* gather(DType type, llvm::Value* address, llvm::Value* distances, llvm::Value* mask);
   /// Lane by lane, which is quicker than the gather instructions of AMD's CPUs and of many of Intel's.
@@ -63,7 +65,7 @@ class VectorBuilder : public llvm::IRBuilder<> {
   llvm::Type* memory_type(DType type);
   llvm::Value* from_memory(DType type, llvm::Value* value);
   llvm::Value* to_memory(llvm::Value* value);
-  llvm::Value* load_and_pick(DType type, llvm::Value* address, int stride, int lanes);
+  llvm::Value* load_and_pick(DType type, llvm::Value* address, int stride, int first, int span, int lanes);
 
   llvm::Function& function_;
   const Target& target_;

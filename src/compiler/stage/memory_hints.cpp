@@ -80,7 +80,9 @@ std::vector<Stream> find_streams(std::span<const Scheduled> nests, const runtime
         start.layout.offset -= window.begin * step;
       }
       const int64_t bytes = -start.rewind.back() * pipeline.tile.back();
-      const int64_t used = touched(nest, access) * size_of(access.type);
+      const bool is_grouped = a < std::ssize(nest.body.accesses) && nest.body.accesses[a].group >= 0;
+      const int64_t used = touched(nest, access) * size_of(access.type) *
+                           (is_grouped ? access.layout.strides[nest.body.vector_loop] : 1);
       if (used <= bytes && 4 * used >= 3 * bytes && bytes * tile_count(pipeline) >= kPrefetchedBytes)
         streams.push_back({start, bytes});
     }

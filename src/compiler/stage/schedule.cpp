@@ -5,7 +5,10 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <utility>
+
+#include "compiler/stage/expand.h"
 
 namespace tempe::compiler {
 namespace {
@@ -15,6 +18,7 @@ using Kind = Instruction::Kind;
 /// Extents and strides up to this may be constants in the code.
 constexpr int64_t kSmall = 128;
 constexpr int64_t kMostInterleaved = 8;
+constexpr double kShortLoopCost = 3;
 
 struct Loop {
   int64_t extent = 1;  ///< In a whole tile.
@@ -65,19 +69,32 @@ class Scheduler {
     for (const Instruction& instruction : nest.instructions) {
       cost_ +=
           instruction.kind == Kind::Map || instruction.kind == Kind::Reduce ? info(instruction.op).cost : 1;
+      if (instruction.kind == Kind::Load && instruction.operands[0] < 0)
+        loaded_.push_back(instruction.access);
       if (instruction.kind == Kind::Reduce) {
         accumulators_ += static_cast<int>(ceil_div(size_of(instruction.type) * lanes_, target.vector_bytes));
       }
     }
-  }
-
-  Scheduled run() {
     while (collapse_one()) {
     }
     if (loops_.empty()) {
       loops_.push_back({.strides = Strides(nest_.accesses.size(), 1),
                         .gathers = std::vector<bool>(nest_.accesses.size())});
     }
+  }
+
+  /// Instructions for each point, roughly.
+  double cost() const {
+    double least = HUGE_VAL;
+    for (const Loop& loop : loops_) {
+      // Each round of a short loop is a masked vector, with its own counting and addresses.
+      const double ending = loop.extent < lanes_ ? kShortLoopCost / static_cast<double>(loop.extent) : 0;
+      least = std::min(least, vector_cost(loop) + ending);
+    }
+    return least;
+  }
+
+  Scheduled run() {
     order_loops();
     if (accumulators_ == 0) {
       unroll_map();
@@ -136,37 +153,46 @@ class Scheduler {
     return false;
   }
 
-  /// The stores that together fill the gaps between the elements of a stored access, in order; none if gaps
-  /// remain.
-  std::vector<Store> neighbours(int access, int64_t stride) const {
-    if (stride < 2 || stride > kMostInterleaved) return {};
-    std::map<int64_t, Store> by_offset;
+  /// Those of the accesses that together fill the gaps between one's elements, in order; none if gaps remain.
+  std::vector<int> neighbours(int access, int64_t stride, const std::vector<int>& among) const {
+    if (stride < 2 || stride > kMostInterleaved || std::ranges::count(among, access) == 0) return {};
+    std::map<int64_t, int> by_offset;
     const Layout& own = nest_.accesses[access].layout;
-    for (const Store& store : nest_.stores) {
-      Storage other = nest_.accesses[store.access];
+    for (const int candidate : among) {
+      Storage other = nest_.accesses[candidate];
       const int64_t offset = std::exchange(other.layout.offset, own.offset);
-      if (!store.reduced && other == nest_.accesses[access] && std::abs(offset - own.offset) < stride)
-        by_offset[offset] = store;
+      if (other == nest_.accesses[access] && std::abs(offset - own.offset) < stride)
+        by_offset[offset] = candidate;
     }
     if (std::ssize(by_offset) != stride || by_offset.rbegin()->first - by_offset.begin()->first != stride - 1)
       return {};
-    std::vector<Store> stores;
-    stores.reserve(by_offset.size());
-    for (const auto& [offset, store] : by_offset) {
-      stores.push_back({.access = by_offset.begin()->second.access,
-                        .value = store.value,
-                        .interleaved = static_cast<int>(stride)});
+    const auto accesses = std::views::values(by_offset);
+    return {accesses.begin(), accesses.end()};
+  }
+
+  std::vector<int> stored_neighbours(int access, int64_t stride) const {
+    const auto store = std::ranges::find(nest_.stores, access, &Store::access);
+    std::vector<int> alike;
+    for (const Store& other : nest_.stores) {
+      if (store != nest_.stores.end() && other.reduced == store->reduced) alike.push_back(other.access);
     }
-    return stores;
+    return neighbours(access, stride, alike);
   }
 
   std::vector<Store> interleaved_stores() const {
     std::vector<Store> stores;
     for (const Store& store : nest_.stores) {
-      const std::vector<Store> group = neighbours(store.access, loops_[vector_].strides[store.access]);
+      const bool in_vectors = !store.reduced || !loops_[vector_].reduces;
+      const std::vector<int> group =
+          stored_neighbours(store.access, in_vectors ? loops_[vector_].strides[store.access] : 0);
       if (group.empty()) stores.push_back(store);
-      if (!group.empty() && group[0].access == store.access)
-        stores.insert(stores.end(), group.begin(), group.end());
+      if (group.empty() || group[0] != store.access) continue;
+      for (const int access : group) {
+        stores.push_back({.access = store.access,
+                          .value = std::ranges::find(nest_.stores, access, &Store::access)->value,
+                          .reduced = store.reduced,
+                          .interleaved = static_cast<int>(group.size())});
+      }
     }
     return stores;
   }
@@ -189,9 +215,11 @@ class Scheduler {
       const bool stored =
           std::ranges::any_of(nest_.stores, [&](const Store& s) { return std::cmp_equal(s.access, a); });
 
-      const double shuffled = static_cast<double>(std::abs(stride)) * 2 / used;
-      const bool shuffles =
-          stored ? !neighbours(static_cast<int>(a), stride).empty() : stride >= -1 && stride <= 4;
+      const auto access = static_cast<int>(a);
+      const bool grouped =
+          !(stored ? stored_neighbours(access, stride) : neighbours(access, stride, loaded_)).empty();
+      const double shuffled = static_cast<double>(grouped ? stride - 1 : 2 * std::abs(stride)) / used;
+      const bool shuffles = grouped || (!stored && stride >= -1 && stride <= 4);
       const double each = shuffles ? shuffled : (stored ? 6 : 4);
       cost += folded_[a] ? each : each / reduced_points;
     }
@@ -317,6 +345,13 @@ class Scheduler {
                                                                                     : KernelBody::kDynamic);
       }
     }
+    for (const int a : loaded_) {
+      const std::vector<int> group = neighbours(a, loops_[vector_].strides[a], loaded_);
+      if (group.empty()) continue;
+      body.accesses[a].strides[vector_] = std::ssize(group);
+      body.accesses[a].group = group[0];
+      body.accesses[a].place = static_cast<int>(std::ranges::find(group, a) - group.begin());
+    }
     return result;
   }
 
@@ -324,6 +359,7 @@ class Scheduler {
   const Target& target_;
   int lanes_;
   std::vector<bool> folded_;  ///< For each access, whether it moves along a reducing loop.
+  std::vector<int> loaded_;   ///< The accesses of plain loads.
   int cost_ = 1;
   int accumulators_ = 0;  ///< Registers for one vector of every reduction.
   std::vector<Loop> loops_;
@@ -332,10 +368,31 @@ class Scheduler {
   bool triangle_ = false;
 };
 
+/// The nest with those of its short loops from `first` on written out that make it cheapest, and its cost for
+/// each of the original's points. So many `copies` of the body are allowed.
+std::pair<std::optional<Nest>, double> best_expansion(const Nest& nest, int first, int64_t copies,
+                                                      const Shape& tile, const Target& target) {
+  constexpr double kWorthMoreCode = 1.4;
+  std::optional<Nest> best;
+  double least = Scheduler(nest, tile, target).cost();
+  for (int loop = first; loop < std::ssize(nest.space.extents); ++loop) {
+    const int64_t extent = nest.space.extents[loop];
+    std::optional<Nest> expanded = extent > 1 && extent <= copies ? expand_loop(nest, loop) : std::nullopt;
+    if (!expanded) continue;
+    auto [further, cost] = best_expansion(*expanded, loop + 1, copies / extent, tile, target);
+    cost *= kWorthMoreCode / static_cast<double>(extent);
+    if (cost >= least) continue;
+    least = cost;
+    best = further ? std::move(further) : std::move(expanded);
+  }
+  return {std::move(best), least};
+}
+
 }  // namespace
 
 Scheduled schedule(const Nest& nest, const Shape& tile, const Target& target) {
-  return Scheduler(nest, tile, target).run();
+  const std::optional<Nest> expanded = best_expansion(nest, 0, kMostInterleaved, tile, target).first;
+  return Scheduler(expanded ? *expanded : nest, tile, target).run();
 }
 
 KernelBody compact_kernel(const Nest& nest, int vector_loop, const Target& target) {
