@@ -115,7 +115,6 @@ struct KernelBody {
     return address_argument(static_cast<int>(accesses.size())) + (access * static_cast<int>(loops.size())) +
            loop;
   }
-  int argument_count() const { return stride_argument(static_cast<int>(accesses.size()), 0); }
 
   /// Equal for equal bodies, and for no others.
   std::string key() const;

@@ -5,13 +5,12 @@
 #include <atomic>
 #include <bit>
 #include <map>
-#include <numeric>
 #include <optional>
 
 #include "base/parallel.h"
 #include "base/settings.h"
-#include "catalog/blas.h"
 #include "catalog/scheduler.h"
+#include "runtime/blas_stage.h"
 #include "runtime/deal.h"
 #include "runtime/fold_runs.h"
 #include "runtime/merge_tree.h"
@@ -48,36 +47,6 @@ void mirror(T* matrix, int64_t order) {
                      matrix[(i * order) + j] = matrix[(j * order) + i];
                  }
                });
-}
-
-void run_blas(const Stage& stage, const int64_t* arguments, const Point& origin) {
-  const int batch_loops = stage.loops - 3;
-  const int64_t* extents = arguments + batch_loops;
-  const bool accumulate = stage.addresses[2].space == Address::Space::Partial;
-  std::array<int64_t, 2> corner{};  // Of the tile, in the result.
-  for (size_t d = 0; stage.kind == Stage::Kind::Syrk && d < stage.windows.size(); ++d) {
-    if (stage.windows[d].loop < 2) corner[stage.windows[d].loop] = origin[d];
-  }
-  if (corner[0] >= corner[1] + extents[1]) return;
-  const bool on_diagonal =
-      stage.kind == Stage::Kind::Syrk && corner[0] == corner[1] && extents[0] == extents[1];
-  const int64_t count = std::accumulate(arguments, extents, int64_t{1}, std::multiplies());
-  for (int64_t batch = 0; batch < count; ++batch) {
-    const auto matrix = [&](int access, int rows, int columns) {
-      const int64_t* strides = arguments + stage.loops + 3 + (int64_t{access} * stage.loops);
-      auto* data = std::bit_cast<std::byte*>(arguments[stage.loops + access]);
-      for (int64_t loop = 0, rest = batch; loop < batch_loops; rest /= arguments[loop++]) {
-        data += rest % arguments[loop] * strides[loop] * size_of(stage.type);
-      }
-      return catalog::MatrixRef{data, strides[batch_loops + rows], strides[batch_loops + columns]};
-    };
-    if (on_diagonal) {
-      catalog::syrk(stage.type, extents[0], extents[2], matrix(0, 0, 2), matrix(2, 0, 1), accumulate);
-    } else {
-      catalog::gemm(stage.type, extents[0], extents[1], extents[2], matrix(0, 0, 2), matrix(1, 2, 1),
-                    matrix(2, 0, 1), accumulate);
-    }
-  }
 }
 
 }  // namespace
@@ -164,7 +133,8 @@ class PipelineRun::Worker {
         } else if (stage.kind == Stage::Kind::Call) {
           callers_.at(&stage).call(arguments);
         } else {
-          run_blas(stage, arguments, origin);
+          run_blas(stage, arguments, origin.data(),
+                   ceil_div(settings().num_threads, pipeline_.block_count()));
         }
       }
       arguments += stage.arguments.size();

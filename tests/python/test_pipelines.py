@@ -28,6 +28,18 @@ def test_large_products_with_lazy_operands_and_readers(m, k, n):
     agree(lambda xp, x, y: xp.maximum((x + 1) @ (y - 1).T, 0), x, y)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_threads_that_share_a_tile_of_a_product_change_no_bit(dtype):
+    rng = np.random.default_rng(0)
+    x, y = (tp.asarray(rng.random(shape).astype(dtype)) for shape in [(1301, 333), (333, 1103)])
+    results = []
+    for threads in (1, 8, 64):
+        with tp.config(num_threads=threads):
+            results.append(bits(x @ y) + bits((y.T + 1) @ x.T))
+    assert results[1:] == results[:-1]
+    np.testing.assert_allclose(x @ y, np.asarray(x) @ np.asarray(y), rtol=1e-5)
+
+
 @pytest.mark.parametrize("columns", [2, 3, 5, 8, 9])
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
 def test_columns_are_interleaved(columns, dtype):

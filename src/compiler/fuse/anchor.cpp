@@ -16,6 +16,7 @@ using mlir::Value;
 constexpr size_t kMostSlices = 8;
 constexpr size_t kManyReaders = 8;
 constexpr int kLongChain = 8;
+constexpr int64_t kWideProduct = 1024;
 
 void mark(Operation* op) { op->setDiscardableAttr(kAnchor, mlir::UnitAttr::get(op->getContext())); }
 
@@ -95,7 +96,9 @@ double product_repeat(ir::ContractOp product, int position) {
   const auto mnk = extents.end() - 3;
   const bool is_smaller = ratio(other, own) > 1 || (ratio(other, own) == 1 && position == 1);
   const bool large_result = mnk[0] * mnk[1] > (1 << 16) && !is_long_sum(extents);
-  return is_smaller && large_result ? 2 : 1;
+  // A wide product would be left with too few tiles, and costs far more than storing its operand.
+  const bool is_wide = uses_blas(product) && mnk[1 - position] >= kWideProduct;
+  return (is_smaller || is_wide) && large_result ? 2 : 1;
 }
 
 double repeat_factor(Operation* op, int position) {
@@ -197,7 +200,10 @@ void choose_anchors(ir::ProgramOp program) {
     if (!is_elementwise(&op)) continue;
     const auto [length, cost] = chains.add(&op);
     const Demand& demand = demands[&op];
-    const bool much_read = length >= kLongChain && !op.hasOneUse() && demand.readers.size() == kManyReaders;
+    // No nest can keep a value for another if they read it in slices.
+    const int part = demand.repeats.size() > 1 ? 2 : 1;
+    const bool much_read =
+        part * length >= kLongChain && !op.hasOneUse() && part * demand.readers.size() >= kManyReaders;
     if ((much_read || cost >= kLargeKernel) && !mlir::isa<ir::ViewOp>(op) && demand.total() >= 1) mark(&op);
   }
 }
