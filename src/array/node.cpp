@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "array/resident.h"
 #include "array/routine_node.h"
 #include "array/site_source.h"
+#include "array/small_work.h"
 #include "array/sparse/rules.h"
 #include "base/error.h"
 #include "base/mutex.h"
@@ -22,6 +24,12 @@ namespace tempe {
 namespace {
 
 constexpr int kHeaviestGraph = 768;
+// Walking a graph at every operation would take quadratic time, so between looks it may grow further.
+constexpr int kLevelsBetweenLooks = 16;
+constexpr int kHeaviestUnseen = 3 * kHeaviestGraph;
+// Chains this long come from loops, whose further steps are quicker to run at once than to record.
+constexpr int kSmallChain = 24;
+constexpr int kSteppedChain = 48;
 constexpr int kLargeInputWeight = 16;  // A loop cannot stream very many arrays at once.
 constexpr double kLargeInput = 1 << 20;
 double worth_freeing() { return static_cast<double>(std::min<int64_t>(32 << 20, settings().memory / 8)); }
@@ -37,7 +45,11 @@ double bytes_of(const Node& node) {
 }
 
 History operator+(const History& a, const History& b) {
-  return {std::min(2 * kHeaviestGraph, a.weight + b.weight), a.bytes + b.bytes, std::min(a.since, b.since)};
+  return {.weight = std::min(2 * kHeaviestUnseen, a.weight + b.weight),
+          .bytes = a.bytes + b.bytes,
+          .since = std::min(a.since, b.since),
+          .bytes_since = std::min(a.bytes_since, b.bytes_since),
+          .depth = std::max(a.depth, b.depth)};
 }
 
 History history_of(const Node& node) {
@@ -57,16 +69,18 @@ bool is_slice(const Node& node) {
          !primitive.map.is_plain(node.elements.shape, node.recipe->operands[0]->elements.shape);
 }
 
-/// Counts each value once.
-History exact_history(const Node& root) {
-  std::unordered_set<const void*> seen;
+/// Sets its history anew, with each value counted once.
+void count_exactly(const Node& root) {
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_set<const void*> seen(root.recipe->history.weight, &memory);
   std::vector<const Node*> pending = {&root};
-  History history{.weight = 0};
+  History history{.weight = 0, .depth = root.recipe->history.depth};
   while (!pending.empty()) {
     const Node& node = *pending.back();
     pending.pop_back();
     history.weight += operations_of(*node.recipe);
     history.since = std::min(history.since, node.recipe->recorded_at);
+    history.bytes_since = std::min(history.bytes_since, node.recipe->bytes_before);
     for (const auto& operand : node.recipe->operands) {
       if (!operand->is_computed) {
         if (seen.insert(operand.get()).second) pending.push_back(operand.get());
@@ -75,7 +89,7 @@ History exact_history(const Node& root) {
       }
     }
   }
-  return history;
+  root.recipe->history = history;
 }
 
 /// The bytes that nothing but this graph keeps alive. Its own operands count as its own, although the caller
@@ -139,6 +153,20 @@ std::vector<Array> storable_behind(std::span<const Array> operands) {
   return storable;
 }
 
+/// -1 if a source lies behind it, which may be far away or only stand in for a value.
+int chain_of(const Node& node) {
+  int longest = 0;
+  for (const auto& operand : node.recipe->operands) {
+    if (operand->is_computed) continue;
+    if (operand->recipe->source || operand->recipe->chain < 0) return -1;
+    longest = std::max(longest, operand->recipe->chain);
+  }
+  using enum Primitive::Kind;
+  const Primitive::Kind kind = node.recipe->primitive.kind;
+  const bool is_step = kind == Map || kind == View || kind == Concat;
+  return is_step && node.elements.size() <= kSteppedWork ? longest + 1 : 0;
+}
+
 /// The result itself stays lazy: it may be a broadcast, far too large to store.
 void end_history(std::span<const Array> operands) {
   try {
@@ -188,8 +216,10 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
   Recipe& recorded = *result.node()->recipe;
   History& history = recorded.history;
   static int64_t recorded_weight = 0;
+  static int64_t recorded_bytes = 0;
   history.weight = operations_of(recorded);
   history.since = recorded.recorded_at = std::exchange(recorded_weight, recorded_weight + history.weight);
+  history.bytes_since = recorded.bytes_before = recorded_bytes;
   double to_store = 0;
   for (const Array& operand : operands) {
     const Node& node = *operand.node();
@@ -197,25 +227,34 @@ Array record(ArrayType type, Primitive primitive, std::span<const Array> operand
     history = history + behind;
     if (node.is_computed) {
       recorded_weight += behind.weight;
+      recorded_bytes += static_cast<int64_t>(behind.bytes);
       continue;
     }
     to_store += routine_use(*node.recipe) == nullptr ? bytes_of(node) : 0;
     recorded.has_slices = recorded.has_slices || node.recipe->has_slices || is_slice(*result.node());
   }
+  ++history.depth;
+  recorded.chain = chain_of(*result.node());
   const double most_bytes = std::max(4 * to_store, worth_freeing());
+  const int most_weight = history.depth % kLevelsBetweenLooks == 0 ? kHeaviestGraph : kHeaviestUnseen;
   // The sums count shared values twice, so they only say when to look closer.
   history.weight = static_cast<int>(std::min<int64_t>(history.weight, recorded_weight - history.since));
-  if (history.weight > kHeaviestGraph || history.bytes > most_bytes) history = exact_history(*result.node());
+  history.bytes = std::min(history.bytes, static_cast<double>(recorded_bytes - history.bytes_since));
+  if (history.weight > most_weight || history.bytes > most_bytes) count_exactly(*result.node());
   const double owned = history.bytes > most_bytes ? owned_bytes(*result.node()) : 0;
-  const bool ends_here = to_store > 0 && (history.weight > kHeaviestGraph || owned > most_bytes);
+  const bool ends_here = to_store > 0 && (history.weight > most_weight || owned > most_bytes);
   const bool summarises =
       (recorded.primitive.kind == Primitive::Kind::Reduce ||
        recorded.primitive.kind == Primitive::Kind::Contract || routine_result(recorded) != nullptr) &&
       history.bytes >= std::max(kLargeInput, 16 * bytes_of(*result.node()));
+  const int longest = result.size() <= kSmallWork ? kSmallChain : kSteppedChain;
+  const bool ends_chain = recorded.primitive.kind != Primitive::Kind::View && recorded.chain > 0 &&
+                          (recorded.chain >= longest || steps_on(result.size(), operands));
   lock.unlock();
 
   if (ends_here) end_history(operands);
   if (summarises) note_summary(result);
+  if (ends_chain) run_chain(result);
   if (!settings().fuse && !stays_at_sites(result)) result.elements();
   return result;
 }

@@ -22,22 +22,26 @@ class Storage;
 
 /// What the graph behind a lazy value amounts to.
 struct History {
-  int weight = 1;             ///< Its operations, and more for each large input.
-  double bytes = 0;           ///< The inputs that it keeps alive.
-  int64_t since = INT64_MAX;  ///< The weight of all that had been recorded before its first operation.
+  int weight = 1;                   ///< Its operations, and more for each large input.
+  double bytes = 0;                 ///< The inputs that it keeps alive.
+  int64_t since = INT64_MAX;        ///< The weight of all that had been recorded before its first operation.
+  int64_t bytes_since = INT64_MAX;  ///< Likewise, the bytes of all the inputs that had been taken.
+  int depth = 0;                    ///< The operations on its longest path.
 };
 
 /// How a value that is not computed yet comes from others.
 struct Recipe {
   Primitive primitive;
   std::vector<std::shared_ptr<Node>> operands;
-  Location site;                    ///< Of a call, which may fail when it runs.
-  int line = 0;                     ///< Where it was recorded, if that was while profiling.
-  History history;                  ///< An upper bound.
-  int64_t recorded_at = INT64_MAX;  ///< As `History::since`, for this operation.
-  int computed_before = 0;          ///< How often a plan has computed it on the way to something else.
-  bool has_slices = false;          ///< Whether part of a lazy value is taken, here or behind it.
-  int64_t charged = 0;              ///< What its parts have cost so far, in elements.
+  Location site;                     ///< Of a call, which may fail when it runs.
+  int line = 0;                      ///< Where it was recorded, if that was while profiling.
+  History history;                   ///< An upper bound.
+  int chain = 0;                     ///< The element-wise steps on modest values that end here, in a row.
+  int64_t recorded_at = INT64_MAX;   ///< As `History::since`, for this operation.
+  int64_t bytes_before = INT64_MAX;  ///< As `History::bytes_since`, likewise.
+  int computed_before = 0;           ///< How often a plan has computed it on the way to something else.
+  bool has_slices = false;           ///< Whether part of a lazy value is taken, here or behind it.
+  int64_t charged = 0;               ///< What its parts have cost so far, in elements.
 
   const char* rewrite = nullptr;  ///< The rule that made it in place of what the user wrote, for `explain`.
   std::shared_ptr<const sparse::Factors> factors;  ///< Of a sparse matrix times a dense one.

@@ -53,10 +53,12 @@ Array apply(ScalarOp op, DType type, std::span<const Array* const> operands) {
   Shape distinct;
   const bool repeats = all_computed && size > kSmallWork && op != ScalarOp::Copy;
   for (size_t i = 0; repeats && i < operands.size(); ++i) widen(distinct, varying_shape(*operands[i]));
-  if (all_computed && runs_at_once(repeats ? element_count(distinct) : size)) {
+  const bool steps = size <= kSteppedWork && repeats &&
+                     std::ranges::any_of(operands, [](const Array* x) { return is_stepped(*x); });
+  if (all_computed && (steps || runs_at_once(repeats ? element_count(distinct) : size))) {
     std::array<const Dense*, 3> elements{};
     std::ranges::transform(operands, elements.begin(), [](const Array* x) { return &x->elements(); });
-    Dense result = Dense::allocate(type, std::move(repeats ? distinct : shape));
+    Dense result = (steps ? allocate_stepped : Dense::allocate)(type, std::move(repeats ? distinct : shape));
     direct::map(op, {elements.data(), operands.size()}, result);
     return repeats ? broadcast(Array(std::move(result)), shape) : Array(std::move(result));
   }
@@ -189,7 +191,8 @@ Array concatenate(std::span<const Array> parts, int axis) {
     return record({parts[0].type(), std::move(shape)}, {.kind = Kind::Concat, .axes = {axis}}, filled);
   }
   compute(filled);
-  Dense result = Dense::allocate(parts[0].type(), std::move(shape));
+  Dense result =
+      (steps_on(size, filled) ? allocate_stepped : Dense::allocate)(parts[0].type(), std::move(shape));
   std::vector<int64_t> starts = {0};
   for (const Array& part : filled) starts.push_back(starts.back() + part.shape()[axis]);
   // Neighbouring parts may share cache lines, so a thread takes a run of them.
