@@ -61,6 +61,8 @@ class MixedProgram(SparseWork, FrameWork, LoopWork, Program):
         return [x for x in self.values.values() if isinstance(x, Value) and x.name not in self.hidden]
 
     def operand(self):
+        if self.chance(0.02):  # No step of some kind may suit the values so far, as when all are bool.
+            return self.add(f"data({self.seed()}, (67, 41), 'float64')")
         follows = self.latest.array.size > 2048 and self.chance(0.7)
         return self.latest if follows else super().operand()
 
