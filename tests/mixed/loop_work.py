@@ -124,7 +124,9 @@ class LoopWork:
         need(a.shape[0] > 100)
         formula = self.loop_formula(a, ["b[i]", "a[i]", "a[-1 - i]"], 1)
         return self.call(
-            f"for i in range(70):\n    a[int(b[i])] {self.random.choice(['=', '+='])} {formula}", a, b
+            f"for i in range(70):\n    a[int(b[i] % 101) - 50] {self.random.choice(['=', '+='])} {formula}",
+            a,
+            b,
         )
 
     def loop_until(self, x):

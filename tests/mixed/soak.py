@@ -12,6 +12,7 @@ import statistics
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 from pathlib import Path
 
@@ -86,11 +87,16 @@ class Soak:
         self.scratch.mkdir()
         os.environ.update(XDG_CACHE_HOME=str(self.cache), TMPDIR=str(self.scratch))
         self.loads, self.rng, self.done = loads, np.random.default_rng(seed), Counter()
+        self.failures = 0
 
     def round(self):
         self.files.mkdir()
         for load in self.loads:
-            load(self.rng, self.files)
+            try:
+                load(self.rng, self.files)
+            except Exception:  # The run has failed, but goes on measuring.
+                traceback.print_exc()
+                self.failures += 1
             self.done[load.__name__] += 1
         shutil.rmtree(self.files)
 
@@ -124,9 +130,9 @@ def main():
         soak.done.clear()
         start, kernels = time.process_time(), tp.kernel_counts().compiled
         grown = growing(soak.run(60 * options.minutes), SLACK if options.warm_up else PROMPT)
-    print(", ".join(f"{count} {name}" for name, count in soak.done.items()))
+    print(", ".join(f"{count} {name}" for name, count in [*soak.done.items(), ("failed", soak.failures)]))
     print(f"{time.process_time() - start:.0f} s of CPU, {tp.kernel_counts().compiled - kernels} new kernels")
-    return bool(grown)
+    return bool(grown or soak.failures)
 
 
 if __name__ == "__main__":
