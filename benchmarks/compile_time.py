@@ -63,7 +63,7 @@ from {module} import abs, mean, sqrt, sum, tanh
 {decorator}
 def f(x):
 {body}
-print(float(f({module}.asarray(np.linspace(0.0, 1.0, 5000)))))
+print(float(f({module}.asarray(np.linspace(0.0, 1.0, 10_001)))))
 """
 
 
@@ -77,7 +77,7 @@ def python(statements: list[str], rounds: int, *, jit: bool) -> tuple[str, str]:
 def daphne(statements: list[str], rounds: int) -> tuple[str, str]:
     start, body = (";\n".join(lines) + ";" for lines in (START, statements))
     loop = f"for (i in 1:{rounds}) {{\n{body}\n}}"
-    return "program.daphne", f"x = seq(0.0, 4999.0, 1.0) / 4999.0;\n{start}\n{loop}\nprint({RESULT});"
+    return "program.daphne", f"x = seq(0.0, 10000.0, 1.0) / 10000.0;\n{start}\n{loop}\nprint({RESULT});"
 
 
 LANGUAGES: dict[str, Callable[[list[str], int], tuple[str, str]]] = {

@@ -52,13 +52,16 @@ std::optional<Body> reorder(loops::Builder& builder, const Statement& loop) {
   constexpr size_t kMostPieces = 6;
   constexpr size_t kMostTries = 3;
   constexpr double kClearlyLess = 0.6;
-  constexpr double kWorthIt = 1 << 22;  // Of cost: isl itself takes a few times as long.
+  constexpr double kWorthIt =
+      1 << 22;  // Of cost, for each pair of pieces: that is how the time of isl grows.
   const Program& program = builder.program;
   bool is_sized = true;
   for_each_within(loop, [&](const Statement& s) { is_sized &= s.kind != Kind::For || s.rounds > 0; });
   const double cost = is_sized ? cost_of(program, {loop}) : 0;
   const std::optional<Scop> scop = cost >= kWorthIt ? Scop::of(program, loop) : std::nullopt;
-  if (!scop || scop->pieces().size() > kMostPieces) return std::nullopt;
+  const size_t pieces = scop ? scop->pieces().size() : 0;
+  if (!scop || pieces > kMostPieces || cost < kWorthIt * static_cast<double>(pieces * pieces))
+    return std::nullopt;
   size_t depth = 0;
   for (const Scop::Piece& piece : scop->pieces()) depth = std::max(depth, piece.loops.size());
   if (depth < 2) return std::nullopt;
