@@ -15,7 +15,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
 # GCC may give a function an empty cold part. LLD then drops the unwinding record of the code that has the same address,
 # and an exception through that code aborts.
-add_compile_options(-fno-reorder-blocks-and-partition)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>)
+if(TEMPE_SANITIZER)
+  include(cmake/Sanitizers.cmake)
+endif()
 
 include(cmake/Layers.cmake)
 

@@ -20,3 +20,5 @@ endforeach()
 add_executable(tempe-opt lit/tempe_opt.cpp)
 target_link_libraries(tempe-opt PRIVATE tempe_core)
 add_test(NAME lit COMMAND lit --verbose --param build=${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/lit)
+
+add_subdirectory(fuzz)

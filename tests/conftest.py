@@ -24,3 +24,10 @@ def tempe(tmp_path):
         )
 
     return run
+
+
+def pytest_runtest_setup(item):
+    sanitizer = os.environ.get("TEMPE_SANITIZER")
+    for mark in item.iter_markers("unsanitized"):
+        if sanitizer and mark.kwargs.get("only", sanitizer) == sanitizer:
+            pytest.skip(mark.args[0])

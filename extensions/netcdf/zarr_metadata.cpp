@@ -204,6 +204,9 @@ Layout layout_of(const fs::path& folder, const Json& metadata, int version) {
     layout.has_prefix = keys.at("name") == "default";
     layout.separator =
         keys.value("configuration", Json::object()).value("separator", layout.has_prefix ? "/" : ".");
+    // Any other could lead out of the store.
+    if (layout.separator != "/" && layout.separator != ".")
+      fail_reading(storage.file, "the separator in its chunks' names must be \"/\" or \".\"");
     read_codecs(metadata.at("codecs"), layout, order);
   } else {
     layout.separator = metadata.value("dimension_separator", Json()) == "/" ? "/" : ".";

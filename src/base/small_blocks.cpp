@@ -10,6 +10,8 @@
 #include <new>
 #include <utility>
 
+#include "base/sanitizer.h"
+
 namespace tempe {
 
 void* plain_new(size_t bytes) asm("__real__Znwm");
@@ -60,6 +62,7 @@ struct Closer {
 };
 
 bool is_kept(size_t bytes) {
+  if (kChecksAddresses) return false;
   if (bytes > kLargest) return bytes <= kMostKilobytes * kLargest && bytes % kLargest == 0;
   return bytes >= sizeof(Block) && bytes % kStep == 0;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/sanitizer.h"
 #include "base/settings.h"
 #include "base/shape.h"
 #include "data/page_pool.h"
@@ -69,6 +70,8 @@ struct WithRoom {
     auto* block = static_cast<std::byte*>(::operator new(size_with(count)));
     std::byte* end = block + count * sizeof(T);
     *room = end + -reinterpret_cast<uintptr_t>(end) % kAlignment;
+    forbid_access(end, *room - end);
+    forbid_access(*room + bytes, block + size_with(count) - (*room + bytes));
     return reinterpret_cast<T*>(block);
   }
 
@@ -77,7 +80,7 @@ struct WithRoom {
   /// Of the sizes that `base/small_blocks.cpp` keeps.
   size_t size_with(size_t count) const {
     constexpr int64_t kKilobyte = 1024;
-    const int64_t size = static_cast<int64_t>(count * sizeof(T)) + kAlignment + bytes;
+    const int64_t size = static_cast<int64_t>(count * sizeof(T)) + kAlignment + round_up(bytes, kAlignment);
     return size <= kKilobyte ? size : round_up(size, kKilobyte);
   }
 
@@ -87,8 +90,7 @@ struct WithRoom {
 
 std::shared_ptr<Buffer> allocate_small(int64_t bytes) {
   std::byte* room = nullptr;  // Passed on by reference, and set before the constructor reads it.
-  return std::allocate_shared<OwnedBuffer>(WithRoom<OwnedBuffer>(round_up(bytes, kAlignment), &room), room,
-                                           bytes);
+  return std::allocate_shared<OwnedBuffer>(WithRoom<OwnedBuffer>(bytes, &room), room, bytes);
 }
 
 class PooledBuffer : public OwnedBuffer {
@@ -133,7 +135,7 @@ std::shared_ptr<Buffer> Buffer::allocate(int64_t bytes) {
   expect(bytes >= 0, "a size that is not negative");
   charge(bytes);
   try {
-    auto buffer = bytes < kPooledFrom ? allocate_small(bytes) : allocate_pooled(bytes);
+    auto buffer = bytes < kPooledFrom || kChecksAddresses ? allocate_small(bytes) : allocate_pooled(bytes);
     raise_peak();
     return buffer;
   } catch (const std::bad_alloc&) {
