@@ -121,7 +121,7 @@ class ClassicFile : public Container {
     attrs = reader.attributes();
     for (int64_t left = reader.list(kVariables); left > 0; --left) {
       variables_.push_back(reader.name());
-      entries_[variables_.back()] = read_entry(reader, dimensions);
+      if (!entries_.emplace(variables_.back(), read_entry(reader, dimensions)).second) reader.damaged();
     }
     lay_out_records(records);
   }

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 namespace tempe::netcdf::zarr {
 namespace {
@@ -62,6 +63,16 @@ auto with_metadata(const fs::path& folder, const Action& action) {
     const std::string_view cause = error.what();
     fail_reading(folder.string(), "its metadata is damaged: {}", cause.substr(cause.find(' ') + 1));
   }
+}
+
+/// The library would take any number for an integer, and cut it to fit.
+template <class List>
+List counts_of(const Json& list) {
+  for (const Json& item : list) {
+    if (!item.is_number_unsigned() || !std::in_range<typename List::value_type>(item.get<uint64_t>()))
+      throw Json::type_error::create(0, fmt::format("{} is not a count", io::excerpt(item.dump())), &item);
+  }
+  return list.get<List>();
 }
 
 std::optional<DType> type_of(const Json& metadata, int version) {
@@ -130,7 +141,7 @@ Node node_of(const Json& metadata, int version) {
     if (name != "_ARRAY_DIMENSIONS") header.attrs.push_back(attribute_of(name, value));
   }
   if (!node.is_array) return node;
-  header.shape = metadata.at("shape").get<Shape>();
+  header.shape = counts_of<Shape>(metadata.at("shape"));
   header.dims.resize(header.shape.size());
   for (size_t axis = 0; axis < header.dims.size() && dims.size() == header.dims.size(); ++axis)
     header.dims[axis] = dims.at(axis).is_null() ? "" : dims.at(axis).get<std::string>();
@@ -152,7 +163,7 @@ void add_codec(Storage& storage, std::string name, const Json& options) {
                                               {"fletcher32", Codec::Fletcher32}};
   if (name.starts_with("numcodecs.")) name.erase(0, name.find('.') + 1);
   if (name == "bitround") return;  // It rounds what is written, and leaves nothing to undo.
-  const bool fits = name != "shuffle" || options.value("elementsize", 4) == size_of(storage.type);
+  const bool fits = name != "shuffle" || options.value("elementsize", Json(4)) == size_of(storage.type);
   if (!known.contains(name) || !fits) {
     fail_reading(storage.file, "it is stored with the codec {:?}; Tempe reads {}", name,
                  fmt::join(known | std::views::keys, ", "));
@@ -169,13 +180,13 @@ void read_codecs(const Json& codecs, Layout& layout, Axes& order) {
     if (name == "bytes") {
       storage.swapped = options.value("endian", "little") == "big";
     } else if (name == "transpose") {
-      Axes moved = options.at("order").get<Axes>();
+      Axes moved = counts_of<Axes>(options.at("order"));
       if (!std::ranges::is_permutation(moved, order))
         fail_reading(storage.file, "its order of axes is damaged");
       for (int& axis : moved) axis = order[axis];
       order = std::move(moved);
     } else if (name == "sharding_indexed" && codecs.size() == 1 && !layout.shards) {
-      const Shape shard = std::exchange(storage.chunk, options.at("chunk_shape").get<Shape>());
+      const Shape shard = std::exchange(storage.chunk, counts_of<Shape>(options.at("chunk_shape")));
       check_extents(storage);
       layout.shards = {.chunks = chunk_grid(shard, storage.chunk),
                        .index_is_first = options.value("index_location", "end") == "start",
@@ -191,11 +202,10 @@ Layout layout_of(const fs::path& folder, const Json& metadata, int version) {
   Layout layout = {.storage = {.file = folder.string(), .variable = folder.filename().string()}};
   Storage& storage = layout.storage;
   storage.type = type_of(metadata, version).value_or(DType::F64);
-  storage.shape = metadata.at("shape").get<Shape>();
+  storage.shape = counts_of<Shape>(metadata.at("shape"));
   storage.fill = fill_of(metadata, storage.type);
-  storage.chunk =
-      (version == 3 ? metadata.at("chunk_grid").at("configuration").at("chunk_shape") : metadata.at("chunks"))
-          .get<Shape>();
+  storage.chunk = counts_of<Shape>(
+      version == 3 ? metadata.at("chunk_grid").at("configuration").at("chunk_shape") : metadata.at("chunks"));
   check_extents(storage);
   Axes order(storage.shape.size());
   std::iota(order.begin(), order.end(), 0);

@@ -16,8 +16,9 @@ namespace tempe {
 namespace {
 
 constexpr int64_t kAlignment = 64;
-/// From about here up, malloc would return freed memory to the system and fault it in again.
-constexpr int64_t kPooledFrom = 64 << 10;
+/// From about here up, malloc would return freed memory to the system and fault it in again. A
+/// sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
+constexpr int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
 
 std::atomic<int64_t> current_bytes;
 std::atomic<int64_t> peak_bytes;
@@ -135,7 +136,7 @@ std::shared_ptr<Buffer> Buffer::allocate(int64_t bytes) {
   expect(bytes >= 0, "a size that is not negative");
   charge(bytes);
   try {
-    auto buffer = bytes < kPooledFrom || kChecksAddresses ? allocate_small(bytes) : allocate_pooled(bytes);
+    auto buffer = bytes < kPooledFrom ? allocate_small(bytes) : allocate_pooled(bytes);
     raise_peak();
     return buffer;
   } catch (const std::bad_alloc&) {

@@ -40,7 +40,7 @@ def take_turn(target, seconds, folder):
     """Gives the CPU seconds, the number of inputs, and the report if there was a finding."""
     command = ["tempe-fuzz", f"--target={target}", f"--seconds={seconds}", f"-artifact_prefix={folder}/"]
     command += ["-max_len=8192", "-malloc_limit_mb=256", "-rss_limit_mb=2500", "-report_slow_units=1000"]
-    command += ["-print_final_stats=1", folder / "corpus"]
+    command += ["-print_final_stats=1", "-print_funcs=0", folder / "corpus"]
     # In memory, since every input becomes a file.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         environment = os.environ | {"TMPDIR": scratch, "XDG_CACHE_HOME": scratch}

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/sanitizer.h"
 #include "base/settings.h"
 #include "data/page_pool.h"
 
@@ -67,6 +68,7 @@ TEST_F(Buffers, NeverOverlap) {
 }
 
 TEST_F(Buffers, SizesThatTakeTurnsReuseTheirPages) {
+  if (kChecksAddresses) GTEST_SKIP() << "these come from the sanitizer's allocator";
   const auto round = [] {
     for (const int64_t bytes : {kMiB / 4, 100 * kMiB, kMiB, 60 * kMiB}) {
       std::memset(Buffer::allocate(bytes)->data(), 1, bytes);
@@ -95,6 +97,7 @@ TEST_F(Buffers, IdlePagesAreBounded) {
 }
 
 TEST_F(Buffers, OfEqualSizeStartInDifferentCacheSets) {
+  if (kChecksAddresses) GTEST_SKIP() << "these come from the sanitizer's allocator";
   std::vector<std::shared_ptr<Buffer>> buffers(8);
   std::set<uintptr_t> offsets;
   for (auto& buffer : buffers) {

@@ -96,8 +96,8 @@ class Tiler {
     }
     if (dimension == order_.back()) {
       const double cached = static_cast<double>(extents_[dimension]) * kCachedTileBytes / 2 / bytes;
-      least =
-          std::clamp(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(cached))), tolerable, least);
+      const auto fitting = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(cached)));
+      least = std::min(least, std::max(fitting, tolerable));
     }
     // Whole vectors and whole unrolled rounds, where the tile is long enough.
     const auto fitting =

@@ -50,7 +50,7 @@ void write_rows(const Dense& x, int axis, const std::byte*& next, bool as_code, 
   text += ']';
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') result += '\\';
@@ -139,7 +139,7 @@ std::string describe(const Value& value) {
 std::string to_text(const Value& value, bool as_code) {
   if (value.is_nothing()) return "nil";
   if (value.number() != nullptr) return number_text(*value.number(), as_code);
-  if (value.text() != nullptr) return as_code ? quoted(*value.text()) : *value.text();
+  if (value.text() != nullptr) return as_code ? in_quotes(*value.text()) : *value.text();
   std::string text;
   if (value.array() != nullptr) {
     // Each element takes three bytes or more, and so does each empty row.
