@@ -5,9 +5,9 @@
 
 #include "array/read.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "data/labels.h"
 #include "io/array_format.h"
-#include "io/text.h"
 #include "ops/dbdf.h"
 #include "ops/sparse.h"
 #include "store/file/format.h"
@@ -76,7 +76,7 @@ void safetensors(std::string_view input) { read_variables(std::array{file_of("x.
 void netcdf(std::string_view input) {
   std::vector<std::filesystem::path> files;
   for (std::string_view part : parts_of(input)) {
-    io::consume(part, "CDF");
+    consume(part, "CDF");
     files.push_back(file_of(fmt::format("{}.nc", files.size()), fmt::format("CDF{}", part)));
   }
   read_variables(files);
@@ -90,7 +90,7 @@ void zarr(std::string_view input) {
        "time/0", "time/c/0"});
   for (std::string_view part : parts_of(input)) {
     for (const std::string_view name : kNames) {
-      if (io::consume(part, fmt::format("{}\n", name))) file_of(fmt::format("x.zarr/{}", name), part);
+      if (consume(part, fmt::format("{}\n", name))) file_of(fmt::format("x.zarr/{}", name), part);
     }
   }
   read_variables(std::array{scratch("x.zarr")});
