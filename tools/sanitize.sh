@@ -30,7 +30,7 @@ test_with_sanitizer() {
   mkdir "$reports"
   ASAN_OPTIONS+=:log_path=$reports/report
   TSAN_OPTIONS+=:log_path=$reports/report
-  export PYTHONHOME=$env PYTHONMALLOC=malloc
+  export PYTHONHOME=$env
   run_tests "${@:2}" || status=$?
   if [[ -n $(ls "$reports") ]]; then
     grep -h ^SUMMARY "$reports"/* | sort | uniq -c >&2 || true

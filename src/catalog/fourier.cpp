@@ -2,12 +2,22 @@
 #include <array>
 #include <cmath>
 #include <complex>
+#include <cstdlib>
 #include <numbers>
 #include <utility>
 
 #include "base/error.h"
 #include "catalog/builtin.h"
 #include "catalog/complex_arithmetic.h"
+
+namespace pocketfft::detail {
+
+/// Hides C's, which may refuse a size that is no multiple of the alignment, as the library's are.
+static void* aligned_alloc(size_t alignment, size_t bytes) {
+  return std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+}
+
+}  // namespace pocketfft::detail
 
 // Work is spread over Tempe's own pool, and its cache of plans would keep much memory that nobody counts.
 #define POCKETFFT_NO_MULTITHREADING
