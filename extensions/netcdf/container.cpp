@@ -1,6 +1,8 @@
 #include "container.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 namespace tempe::netcdf {
 namespace {
@@ -31,6 +33,15 @@ std::unique_ptr<Container> open_container(const std::filesystem::path& path) {
   if (start.starts_with("CDF")) return open_classic(file);
   if (is_hdf5(*file)) return open_hdf5(file);
   fail_reading(file->name(), "{}", likely_kind(start));
+}
+
+std::optional<Scalar> converted(Scalar number, DType type) {
+  const auto exact = number.as<long double>();
+  const bool fits = visit(type, [&]<class T>(T) {
+    return std::is_floating_point_v<T> || (exact == std::floor(exact) &&
+        exact >= std::numeric_limits<T>::lowest() && exact <= std::numeric_limits<T>::max());
+  });
+  return fits ? std::optional(number.to(type)) : std::nullopt;
 }
 
 void check_extents(const Storage& storage) {

@@ -76,6 +76,9 @@ std::unique_ptr<Container> open_classic(const std::shared_ptr<const io::InputFil
 std::unique_ptr<Container> open_hdf5(const std::shared_ptr<const io::InputFile>& file);
 std::unique_ptr<Container> open_zarr(const std::filesystem::path& folder);
 
+/// A file's number in another type. None if that is an integer type which lacks it.
+std::optional<Scalar> converted(Scalar number, DType type);
+
 /// Raises an error that names the file unless both shapes are within the limits on an array.
 void check_extents(const Storage& storage);
 

@@ -22,13 +22,7 @@ DType unsigned_type(DType type) {
 /// None if no stored number could equal it.
 std::optional<Scalar> as_stored(Scalar number, DType stored) {
   if (is_signed(number.type()) && unsigned_type(number.type()) == stored) return number.to(stored);
-  const auto exact = number.as<long double>();
-  const bool fits = visit(stored, [&]<class T>(T) {
-    if constexpr (std::is_floating_point_v<T>) return !std::isnan(exact);
-    return exact == std::floor(exact) && exact >= std::numeric_limits<T>::lowest() &&
-           exact <= std::numeric_limits<T>::max();
-  });
-  return fits ? std::optional(number.to(stored)) : std::nullopt;
+  return std::isnan(number.as<double>()) ? std::nullopt : converted(number, stored);
 }
 
 /// Some writers give a number as text.

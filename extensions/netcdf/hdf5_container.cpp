@@ -10,6 +10,8 @@ namespace tempe::netcdf {
 namespace hdf5 {
 namespace {
 
+int64_t id_of(Scalar number) { return converted(number, DType::I64).value_or(-1).as<int64_t>(); }
+
 std::string text_attribute(hid_t object, const char* name) {
   std::optional<Attribute> attribute = read_attribute(object, name);
   return attribute ? text_of({std::move(*attribute)}, name) : "";
@@ -136,7 +138,7 @@ class File : public Container {
     if (std::ranges::count(scales, HADDR_UNDEF) == 0) return;
     const std::vector<Scalar> numbers = numbers_attribute(dataset, "_Netcdf4Coordinates");
     for (size_t axis = 0; axis < std::min(scales.size(), numbers.size()); ++axis) {
-      const auto found = survey.numbered.find(numbers[axis].to(DType::I64).as<int64_t>());
+      const auto found = survey.numbered.find(id_of(numbers[axis]));
       if (scales[axis] == HADDR_UNDEF && found != survey.numbered.end()) scales[axis] = found->second;
     }
   }
@@ -187,7 +189,7 @@ class File : public Container {
       dimension.name = path.substr(leaf);
       for (const Scalar number : numbers_attribute(dataset, "_Netcdf4Dimid")) {
         dimension.is_unlimited = limits[0] == H5S_UNLIMITED;
-        survey.numbered[number.to(DType::I64).as<int64_t>()] = scales[0];
+        survey.numbered[id_of(number)] = scales[0];
       }
     }
     stretch(survey, scales, shape);

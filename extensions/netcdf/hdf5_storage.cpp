@@ -34,7 +34,7 @@ std::optional<Scalar> fill_past_end(const Storage& storage, hid_t dataset, hid_t
   const bool is_filled = status == H5D_FILL_VALUE_USER_DEFINED && time != H5D_FILL_TIME_NEVER;
   if (is_filled || shape_of(Id(H5Dget_space(dataset))) == storage.shape) return {};
   const std::vector<Scalar> given = numbers_attribute(dataset, "_FillValue");
-  return given.empty() ? default_fill(storage.type) : given[0].to(storage.type);
+  return given.empty() ? default_fill(storage.type) : converted(given[0], storage.type);
 }
 
 /// False if one of the filters is left to HDF5.

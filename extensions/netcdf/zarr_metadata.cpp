@@ -122,13 +122,13 @@ Attribute attribute_of(const std::string& name, const Json& value) {
   return {name, value.dump()};
 }
 
-Scalar fill_of(const Json& metadata, DType type) {
+std::optional<Scalar> fill_of(const Json& metadata, DType type) {
   const Json given = metadata.value("fill_value", Json());
   if (given.is_string() && given.get<std::string>().starts_with("0x")) {
     const uint64_t bits = std::strtoull(given.get<std::string>().c_str(), nullptr, 16);
     return Scalar::load(type, &bits);
   }
-  return number_of(given).value_or(0).to(type);
+  return converted(number_of(given).value_or(0), type);
 }
 
 Node node_of(const Json& metadata, int version) {
@@ -148,8 +148,10 @@ Node node_of(const Json& metadata, int version) {
   const std::optional<DType> type = type_of(metadata, version);
   header.is_numeric = type.has_value();
   // In version 2, xarray keeps the mark for missing values here. To other writers it is a value, mostly 0.
-  if (type && version == 2 && !dims.is_null() && !metadata.value("fill_value", Json()).is_null())
-    set_attribute(header.attrs, {"_FillValue", std::vector{fill_of(metadata, *type)}});
+  if (type && version == 2 && !dims.is_null() && !metadata.value("fill_value", Json()).is_null()) {
+    if (const std::optional<Scalar> fill = fill_of(metadata, *type))
+      set_attribute(header.attrs, {"_FillValue", std::vector{*fill}});
+  }
   return node;
 }
 
@@ -203,7 +205,9 @@ Layout layout_of(const fs::path& folder, const Json& metadata, int version) {
   Storage& storage = layout.storage;
   storage.type = type_of(metadata, version).value_or(DType::F64);
   storage.shape = counts_of<Shape>(metadata.at("shape"));
-  storage.fill = fill_of(metadata, storage.type);
+  const std::optional<Scalar> fill = fill_of(metadata, storage.type);
+  if (!fill) fail_reading(storage.file, "its fill value is no {}", name_of(storage.type));
+  storage.fill = *fill;
   storage.chunk = counts_of<Shape>(
       version == 3 ? metadata.at("chunk_grid").at("configuration").at("chunk_shape") : metadata.at("chunks"));
   check_extents(storage);
