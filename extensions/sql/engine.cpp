@@ -69,6 +69,7 @@ void run_within_budget(const catalog::Statement& statement, const Take& take,
   const auto attempt = [&](Share share) {
     in_session(statement.database, [&](Session& session) {
       session.exchange.tables = statement.tables;
+      session.is_reusable = statement.is_reusable;
       session.take_resources(share);
       work(session, noting);
     });

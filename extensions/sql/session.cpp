@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <charconv>
 #include <chrono>
 #include <exception>
+#include <list>
 #include <map>
 #include <random>
 #include <thread>
@@ -25,6 +27,13 @@
 
 namespace tempe::sql {
 
+/// Planning a query of a few thousand rows takes several times as long as running it.
+struct KeptPlan {
+  std::string key;
+  OwnedConnection connection;
+  OwnedPrepared prepared;
+};
+
 /// Never destroyed, so that the process can exit whatever DuckDB's threads are doing.
 struct Instance {
   pid_t process = getpid();
@@ -34,6 +43,7 @@ struct Instance {
   Exchange* exchange = nullptr;
   std::map<std::string, std::string> settings;
   std::filesystem::path spill_folder;
+  std::list<KeptPlan> plans;  ///< The latest used first.
 };
 
 namespace {
@@ -131,6 +141,16 @@ Error to_error(std::string message) {
           "raise TEMPE_MEMORY"};
 }
 
+/// The text, with the types and the rough sizes of its tables.
+std::string plan_key(const std::string& text, std::span<const catalog::ScannedTable> tables) {
+  std::string key = text;
+  for (const catalog::ScannedTable& table : tables) {
+    key += fmt::format("\n{}", std::bit_width(static_cast<uint64_t>(table.source->estimated_rows())));
+    for (const Field& field : table.schema) key += ' ' + name_of(field.type);
+  }
+  return key;
+}
+
 struct OwnedResult : duck::Result {
   OwnedResult() = default;
   ~OwnedResult() { duckdb_destroy_result(this); }
@@ -147,9 +167,7 @@ Session::Session(const std::filesystem::path& database)
   while (!turn_.try_lock_for(20ms)) check_interrupt();
   const bool is_first = instance_.database == nullptr;
   if (is_first) instance_.database = open_database();
-  duck::Connection* made = nullptr;
-  expect(duckdb_connect(instance_.database, &made) == State::Success, "a connection");
-  connection_.reset(made);
+  connect();
   instance_.exchange = &exchange;
   if (is_first) {
     register_functions(connection(), &instance_.exchange);
@@ -182,6 +200,12 @@ Session::~Session() {
   instance_.user = std::thread::id();
 }
 
+void Session::connect() {
+  duck::Connection* made = nullptr;
+  expect(duckdb_connect(instance_.database, &made) == State::Success, "a connection");
+  connection_.reset(made);
+}
+
 void Session::take_resources(Share share) {
   // The folder lasts only as long as the session, but DuckDB cannot take another name once it has used one.
   if (instance_.spill_folder.empty()) instance_.spill_folder = random_folder();
@@ -201,6 +225,7 @@ void Session::take_resources(Share share) {
 
 void Session::set(const std::string& name, const std::string& value) {
   if (instance_.settings[name] == value) return;
+  instance_.plans.clear();
   command(fmt::format("SET GLOBAL {} = {}", name, catalog::sql_string(value)));
   instance_.settings[name] = value;
 }
@@ -223,7 +248,7 @@ void Session::fail_with(const char* message, int64_t skipped_lines) {
   throw to_error(renumbered(std::move(text), skipped_lines));
 }
 
-Session::OwnedPrepared Session::prepare(const std::string& text, int64_t skipped_lines) {
+OwnedPrepared Session::prepare(const std::string& text, int64_t skipped_lines) {
   duck::Prepared* made = nullptr;
   const State state = duckdb_prepare(connection(), text.c_str(), &made);
   OwnedPrepared prepared(made);
@@ -252,12 +277,37 @@ std::string Session::string_of(const std::string& text) {
 }
 
 void Session::run(const std::string& text, const std::function<void(duck::Chunk*)>& take) {
-  if (take) command("SET streaming_buffer_size = '8MiB'");
-  const OwnedPrepared prepared = prepare(text);
+  constexpr size_t kMostPlans = 16;
+  constexpr auto kQuick = 10ms;
+  // A plan holds its last run's hash tables. So only quick ones are kept, and none outlasts a statement that
+  // might have spilled them to the session's folder.
+  std::list<KeptPlan> plans = std::exchange(instance_.plans, {});
+  KeptPlan plan{is_reusable ? plan_key(text, exchange.tables) + (take ? " in order" : "") : ""};
+  if (const auto kept = std::ranges::find(plans, plan.key, &KeptPlan::key); kept != plans.end()) {
+    connection_ = std::move(kept->connection);
+    plan.prepared = std::move(kept->prepared);
+    plans.erase(kept);
+  } else {
+    if (take) command("SET streaming_buffer_size = '8MiB'");
+    plan.prepared = prepare(text);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  execute(plan.prepared.get(), take);
+  if (std::chrono::steady_clock::now() - start > kQuick) return;
+  if (is_reusable) {
+    plan.connection = std::move(connection_);
+    plans.push_front(std::move(plan));
+    if (plans.size() > kMostPlans) plans.pop_back();
+    connect();
+  }
+  instance_.plans = std::move(plans);
+}
+
+void Session::execute(duck::Prepared* prepared, const std::function<void(duck::Chunk*)>& take) {
   const auto work = [&](const ChunkSink& put) {
     OwnedResult result;
-    const auto execute = take ? duck::duckdb_execute_prepared_streaming : duck::duckdb_execute_prepared;
-    if (execute(prepared.get(), &result) != State::Success) fail_with(duckdb_result_error(&result));
+    const auto start = take ? duck::duckdb_execute_prepared_streaming : duck::duckdb_execute_prepared;
+    if (start(prepared, &result) != State::Success) fail_with(duckdb_result_error(&result));
     if (!take) return;
     while (duck::OwnedChunk chunk{duckdb_fetch_chunk(result)}) put(std::move(chunk));
     if (const char* const error = duckdb_result_error(&result)) fail_with(error);

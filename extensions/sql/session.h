@@ -12,6 +12,9 @@ namespace tempe::sql {
 
 struct Instance;
 
+using OwnedConnection = duck::Owned<duck::Connection, duck::duckdb_disconnect>;
+using OwnedPrepared = duck::Owned<duck::Prepared, duck::duckdb_destroy_prepare>;
+
 /// What DuckDB may use.
 enum class Share : uint8_t {
   Usual,      ///< Half of the free memory, and as many threads as that serves.
@@ -29,6 +32,7 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   Exchange exchange;
+  bool is_reusable = false;  ///< Whether `run` may keep its plan, and use one that was kept.
 
   duck::Connection* connection() const { return connection_.get(); }
 
@@ -48,16 +52,16 @@ class Session {
   void run(const std::string& text, const std::function<void(duck::Chunk*)>& take = {});
 
  private:
-  using OwnedPrepared = duck::Owned<duck::Prepared, duck::duckdb_destroy_prepare>;
-
+  void connect();
   OwnedPrepared prepare(const std::string& text, int64_t skipped_lines = 0);
+  void execute(duck::Prepared* prepared, const std::function<void(duck::Chunk*)>& take);
   void command(const std::string& text);
   void set(const std::string& name, const std::string& value);
   [[noreturn]] void fail_with(const char* message, int64_t skipped_lines = 0);
 
   Instance& instance_;
   std::unique_lock<std::timed_mutex> turn_;
-  duck::Owned<duck::Connection, duck::duckdb_disconnect> connection_;
+  OwnedConnection connection_;
   std::string last_command_;
 };
 

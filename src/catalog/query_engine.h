@@ -27,6 +27,7 @@ struct Statement {
   std::vector<ScannedTable> tables;
   std::filesystem::path database;  ///< A file whose tables it may read, or empty.
   bool one_thread = false;         ///< Its result would depend on how threads take turns.
+  bool is_reusable = true;  ///< It reads only its tables, so its plan serves any others of their types.
 };
 
 /// A query as the user wrote it.

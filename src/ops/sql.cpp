@@ -38,6 +38,7 @@ class QueryStep : public Step {
     Planner rehearsal;
     for (const Frame& frame : inputs()) read(rehearsal, frame);
     const catalog::Translation translated = translation();
+    planner.statement.is_reusable = false;
     planner.statement.one_thread |= translated.one_thread;
     if (!query_.database.empty()) planner.statement.database = query_.database;
 

@@ -42,6 +42,7 @@ class ParquetStep : public FilesStep {
   }
 
   Select select(Planner& planner) const override {
+    planner.statement.is_reusable = false;
     planner.checks.emplace_back([stamps = stamps_] { std::ranges::for_each(stamps, &io::FileStamp::check); });
     std::string items;
     size_t place = 0;
