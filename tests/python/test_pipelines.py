@@ -66,6 +66,15 @@ def test_short_rows_are_written_out(formula, columns, dtype):
     agree(SHORT_ROWS[formula], whole_numbers(20_011, columns, dtype=dtype))
 
 
+@pytest.mark.parametrize("columns", [2, 3])
+def test_picked_frames_of_points_beside_the_first(columns):
+    def distances(xp, x, picks):
+        frames = x + 1
+        return xp.sum((frames[picks] - frames[0]) ** 2, axis=2)
+
+    agree(distances, whole_numbers(6, 3000, columns), np.array([3, 1, 5, 2, 4, 4, 1]))
+
+
 @pytest.mark.parametrize("shape", [(2_200_003,), (4400, 512), (4400, 500)])
 def test_results_larger_than_the_caches(shape):
     x = whole_numbers(*shape)

@@ -213,8 +213,9 @@ class KernelEmitter {
                   (is_vector(index) ? body_.lanes : 1) * size_of(instruction.type));
     }
     if (!is_vector(index)) return b_.load(instruction.type, first);
+    // A gather may have the same access as a plain load, but it reads elsewhere.
     if (const KernelBody::Access& access = body_.accesses[instruction.access];
-        access.group >= 0 && mask(scope, copy) == nullptr) {
+        access.group >= 0 && instruction.operands[0] < 0 && mask(scope, copy) == nullptr) {
       return b_.load_interleaved(instruction.type, position(scope, access.group, copy),
                                  static_cast<int>(access.strides[body_.vector_loop]), access.place,
                                  body_.lanes);
