@@ -133,6 +133,7 @@ std::shared_ptr<const Routine> record_routine(std::span<const Array> operands, c
     const bool is_operand = operand != stand_ins.end();
     routine->results.push_back({is_operand ? static_cast<int>(operand - stand_ins.begin()) : -1});
     if (x.is_computed()) x = record({x.type(), x.shape()}, {.kind = Kind::Map}, {&x, 1});
+    if (x.is_computed()) return nullptr;  // The copy of a stepped value is made at once.
     if (!is_operand) made.push_back(x);
   }
   const Snapshot snapshot = take_snapshot(made, {.will_run = false});

@@ -261,6 +261,18 @@ def test_a_history_longer_than_the_graph_keeps():
     np.testing.assert_allclose(tp.grad(function)(np.ones(3000)), 1.001**3000)
 
 
+@pytest.mark.parametrize("rounds", [20, 30])
+def test_a_constant_gradient_that_takes_many_steps(rounds):
+    def loss(x, y):
+        for _ in range(rounds):
+            x = tp.concat([x[1:], x[:1]])
+        return tp.sum(x) + tp.sum(y * y)
+
+    for_x, for_y = tp.grad(loss, (0, 1))(tp.asarray(np.zeros(5000)), tp.asarray(np.arange(3000.0)))
+    np.testing.assert_array_equal(for_x, np.ones(5000))
+    np.testing.assert_array_equal(for_y, 2 * np.arange(3000.0))
+
+
 def test_a_loop_over_rows_needs_no_whole_array_for_each():
     x = RNG.normal(size=(400, 500))
     tp.reset_peak_memory()
