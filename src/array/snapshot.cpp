@@ -231,6 +231,8 @@ class SnapshotBuilder {
         key.add(Tag::Routine, use->routine->serial);
       } else if (is_of_routine(recipe)) {
         continue;
+      } else if (recipe.primitive.loan) {
+        return false;  // Only a program keeps the callee alive, once another thread has dropped the recipe.
       } else {
         key.add(Tag::Operation, elements.type, elements.shape, recipe.operands.size(),
                 std::string_view(recipe.rewrite != nullptr ? recipe.rewrite : ""));

@@ -120,6 +120,27 @@ def test_the_function_goes_with_its_result():
     assert alive() is None
 
 
+def test_a_thread_may_still_map_when_another_has_the_result():
+    script = """
+        import threading
+        first, second, done = (threading.Event() for _ in range(3))
+        def function(block):
+            is_late = threading.current_thread() is late
+            (second if is_late else first).set()
+            (done if is_late else second).wait(30)
+            return block * 2
+        late = threading.Thread(target=lambda: first.wait() and print(np.asarray(y).sum()))
+        with tp.config(num_threads=1):
+            y = tp.map_blocks(function, np.ones(40_000), dtype=float, row_shape=(), rows=1000) + 1
+            del function
+            late.start()
+            y.compute()
+            done.set()
+            late.join()
+    """
+    assert run_python(script) == "120000.0\n"
+
+
 def test_ctrl_c_stops_it():
     process = start_python("""
         import time
