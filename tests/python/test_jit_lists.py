@@ -83,6 +83,21 @@ def test_the_items_and_their_types_are_pythons(function, n):
     assert repr(tp.jit(function)(n)) == repr(function(n))
 
 
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_list_that_is_made_only_if_it_is_wanted(keeps):
+    def halved(keeps):
+        if keeps:
+            history = []
+        x = 1.0
+        for _ in range(3):
+            x /= 2
+            if keeps:
+                history.append(x)
+        return history if keeps else x
+
+    assert tp.jit(halved)(keeps) == ([0.5, 0.25, 0.125] if keeps else 0.125)
+
+
 @pytest.mark.parametrize("function", [decay, sifted, squares])
 def test_the_loop_is_compiled(function):
     assert "a compiled loop" in tp.jit(function).explain(100)

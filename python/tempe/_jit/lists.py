@@ -76,11 +76,15 @@ def _is_own_list(scope: Scope, name: str) -> bool:
     return name not in scope.signature.parameters and 0 < displays == stores
 
 
-def only_appended(scope: Scope, loop: ast.For) -> dict[str, int]:
-    """Those lists, each with the most items that a round can give it."""
+def only_appended(scope: Scope, loop: ast.For, assigned: frozenset[str]) -> dict[str, int]:
+    """Those lists among the `assigned` names, each with the most items that a round can give it."""
     nodes = [node for part in (loop.target, loop.iter, *loop.body) for node in ast.walk(part)]
     if any(isinstance(node, ast.Return) for node in nodes):
         return {}
     uses = collections.Counter(node.id for node in nodes if isinstance(node, ast.Name))
     appends = collections.Counter(filter(None, map(appended_name, _once_a_round(loop.body))))
-    return {name: n for name, n in appends.items() if n == uses[name] and _is_own_list(scope, name)}
+    return {
+        name: n
+        for name, n in appends.items()
+        if n == uses[name] and name in assigned and _is_own_list(scope, name)
+    }

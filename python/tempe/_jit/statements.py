@@ -38,12 +38,15 @@ class Statements(Expressions):
             int | None
         ] = []  # For each open loop with an `else`, whether it has not been left.
         self.backlogs: dict[str, tuple[Expr, Expr]] = {}  # By list, each with how many items it holds.
+        self.assigned: frozenset[str] = frozenset()  # Names that have a value on every way to here.
 
     def run(self, nodes: list[ast.stmt]) -> None:
+        outer = self.assigned
         for node in nodes:
             getattr(self, f"_{type(node).__name__.lower()}", self.unsupported)(node)
             if isinstance(node, ast.Return | ast.Break | ast.Continue):
-                return
+                break
+        self.assigned = outer
 
     def _inside(self, nodes: list[ast.stmt]) -> list[Statement]:
         with self.block() as body:
@@ -95,6 +98,7 @@ class Statements(Expressions):
     def _store(self, target: ast.expr, value: Expr) -> None:
         if isinstance(target, ast.Name):
             self.set(target, self.slot_of(target.id), value)
+            self.assigned |= {target.id}
         elif isinstance(target, ast.Subscript):
             self.scope.unit.writes = True
             with self.block() as before:
@@ -172,7 +176,7 @@ class Statements(Expressions):
         self._loop(node, write)
 
     def _for(self, node: ast.For) -> None:
-        found = lists.only_appended(self.scope, node) if self.scope.unit.selects else {}
+        found = lists.only_appended(self.scope, node, self.assigned) if self.scope.unit.selects else {}
 
         def write() -> None:
             outer = self.backlogs
