@@ -98,6 +98,14 @@ def test_a_list_that_is_made_only_if_it_is_wanted(keeps):
     assert tp.jit(halved)(keeps) == ([0.5, 0.25, 0.125] if keeps else 0.125)
 
 
+def test_a_comprehension_may_read_arrays_that_overlap():
+    def sums(x, y):
+        return [x[i] + y[i] for i in range(3)]
+
+    x = np.arange(12)
+    assert tp.jit(sums)(x, x.view(np.uint64)[1:]) == [1, 3, 5]
+
+
 @pytest.mark.parametrize("function", [decay, sifted, squares])
 def test_the_loop_is_compiled(function):
     assert "a compiled loop" in tp.jit(function).explain(100)

@@ -191,7 +191,6 @@ class Statements(Expressions):
         self._loop(node, write, is_cut=bool(found))
 
     def _backlog(self, node: Node, items: Expr, each_round: int) -> tuple[Expr, Expr]:
-        self.scope.unit.writes = True
         backlog = self.builtin(node, "backlog", items, self.constant(node, each_round * lists.ROUNDS))
         return self.kept(node, backlog), self.set(node, None, self.constant(node, 0))
 
