@@ -106,6 +106,14 @@ def test_a_comprehension_may_read_arrays_that_overlap():
     assert tp.jit(sums)(x, x.view(np.uint64)[1:]) == [1, 3, 5]
 
 
+@pytest.mark.parametrize("step", [2**50, -(2**60)])
+def test_a_range_with_long_steps(step):
+    def halves(step):
+        return [i // 2 for i in range(0, 4 * step, step)]
+
+    assert tp.jit(halves)(step) == halves(step)
+
+
 @pytest.mark.parametrize("function", [decay, sifted, squares])
 def test_the_loop_is_compiled(function):
     assert "a compiled loop" in tp.jit(function).explain(100)

@@ -13,6 +13,7 @@ from __future__ import annotations
 import ast
 import collections
 import operator
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ ROUNDS = 8192
 
 
 def stride(step: Any) -> int:
-    return operator.index(step) * ROUNDS
+    """Long steps get fewer rounds at a time, so that this fits in 64 bits."""
+    size = operator.index(step)
+    return size * min(ROUNDS, sys.maxsize // (abs(size) or 1) or 1)
 
 
 def end_of_rounds(first: int, end: Any, step: Any) -> int:
