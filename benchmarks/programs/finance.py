@@ -108,3 +108,24 @@ def amortise(balance: Array, rate: Array, months: int) -> Array:
         interest[month] = due.sum()
         balance = xp.maximum(balance + due - payment, 0)
     return interest
+
+
+@program(4, 5e6, lambda d: (d.prices(d.per(37), 37), d.prices(d.per(37))))
+def market_betas(prices: Array, index: Array) -> Array:
+    returns, market = prices[1:] / prices[:-1] - 1, index[1:] / index[:-1] - 1
+    market = market - market.mean()
+    beta = market @ (returns - returns.mean(axis=0)) / (market @ market)
+    return beta, (returns - xp.outer(market, beta)).std(axis=0)
+
+
+@program(4, 6e6, lambda d: (d.prices(d.per(2), 2)[:, 0], 11))
+def price_bars(ticks: Array, width: int) -> Array:
+    bars = ticks[: len(ticks) // width * width].reshape(-1, width)
+    return xp.stack([bars[:, 0], bars.max(axis=1), bars.min(axis=1), bars[:, -1]], axis=1)
+
+
+@program(4, 6e6, lambda d: (d.normal(d.side, d.side), d.normal(d.side), d.uniform(1, 9, d.side), 0.2))
+def credit_losses(own: Array, economy: Array, exposure: Array, correlation: float) -> Array:
+    assets = correlation**0.5 * economy[:, None] + (1 - correlation) ** 0.5 * own
+    losses = xp.where(assets < -1.5, exposure, 0).sum(axis=1)
+    return losses.mean(), losses.max()

@@ -80,3 +80,18 @@ def bellman_ford(sources: Array, targets: Array, nodes: int, lengths: Array) -> 
     for _ in range(6):
         np.minimum.at(distance, targets, distance[sources] + lengths)
     return distance
+
+
+@program(4, 1e6, lambda d: (d.graph(7), d.normal(d.per(7), 3)))
+def smooth_features(links: Any, features: Array) -> Array:
+    scale = 1 / xp.sqrt(links.sum(axis=1) + 1)[:, None]
+    for _ in range(3):
+        features = scale * (links @ (scale * features) + scale * features)
+    return features
+
+
+@program(4, 3e6, lambda d: (*d.edges(9), d.below(7, d.per(9))))
+def modularity(sources: Array, targets: Array, nodes: int, community: Array) -> Array:
+    degree = xp.bincount(sources, minlength=nodes) + xp.bincount(targets, minlength=nodes)
+    inside = (community[sources] == community[targets]).mean()
+    return inside - ((xp.bincount(community, degree) / (2 * len(sources))) ** 2).sum()

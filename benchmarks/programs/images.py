@@ -98,3 +98,23 @@ def diffuse_edges(image: Array, steps: int) -> Array:
             flow = flow + (neighbour - image) / (1 + ((neighbour - image) / 0.1) ** 2)
         image = image + 0.2 * flow
     return image
+
+
+@program(4, 4e6, lambda d: (d.image() > 40,))
+def open_mask(mask: Array) -> Array:
+    eroded = mask[1:-1, 1:-1] & mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:]
+    return eroded[1:-1, 1:-1] | eroded[:-2, 1:-1] | eroded[2:, 1:-1] | eroded[1:-1, :-2] | eroded[1:-1, 2:]
+
+
+@program(4, 1.2e6, lambda d: (d.image(3),))
+def white_balance(photo: Array) -> Array:
+    means = photo.mean(axis=(0, 1))
+    return xp.minimum(photo * (means.mean() / means) / 255, 1) ** (1 / 2.2)
+
+
+@program(4, 5e6, lambda d: (d.image()[::-1] / 255,))
+def centroid_and_spread(image: Array) -> Array:
+    y, x = xp.arange(image.shape[0])[:, None], xp.arange(image.shape[1])
+    mass = image.sum()
+    cy, cx = (image * y).sum() / mass, (image * x).sum() / mass
+    return cy, cx, (image * ((y - cy) ** 2 + (x - cx) ** 2)).sum() / mass

@@ -96,3 +96,22 @@ def beam_power(antennas: Array, angles: Array) -> Array:
 def run_lengths(states: Array) -> Array:
     starts = xp.flatnonzero(xp.concatenate([[True], states[1:] != states[:-1]]))
     return states[starts], xp.diff(xp.append(starts, len(states)))
+
+
+@program(4, 3e6, lambda d: (d.normal(d.n).astype(np.float32) / 5,), tolerance=1e-5)
+def compand(sound: Array) -> Array:
+    emphasised = xp.clip(sound[1:] - 0.97 * sound[:-1], -1, 1)
+    return xp.sign(emphasised) * xp.log1p(255 * xp.abs(emphasised)) / 5.545
+
+
+@program(4, 2e6, lambda d: (d.normal(d.per(7)), np.linspace(0.1, 1.3, 7)))
+def tone_power(x: Array, tones: Array) -> Array:
+    phase = xp.outer(tones, xp.arange(len(x)))
+    return (xp.cos(phase) @ x) ** 2 + (xp.sin(phase) @ x) ** 2
+
+
+@program(4, 8e6, lambda d: (d.wide(19),))
+def detrend_channels(x: Array) -> Array:
+    t = xp.arange(x.shape[1]) - (x.shape[1] - 1) / 2
+    referenced = x - x.mean(axis=0)
+    return referenced - referenced.mean(axis=1, keepdims=True) - xp.outer(referenced @ t / (t @ t), t)

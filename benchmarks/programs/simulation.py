@@ -131,3 +131,31 @@ def markov_cohort(draws: Array, thresholds: Array) -> Array:
     for year in draws:
         state = (year[:, None] > thresholds[state]).sum(axis=1)
     return xp.bincount(state, minlength=4)
+
+
+@program(4, 2e5, lambda d: (d.uniform(0.1, 0.6, d.n), 50))
+def outbreak_peaks(contact: Array, days: int) -> Array:
+    susceptible, infected = xp.full(len(contact), 0.99), xp.full(len(contact), 0.01)
+    peak = infected
+    for _ in range(days):
+        new = contact * susceptible * infected
+        susceptible, infected = susceptible - new, 0.9 * infected + new
+        peak = xp.maximum(peak, infected)
+    return peak
+
+
+@program(4, 3e5, lambda d: (d.uniform(0, 1, d.n), 30))
+def traffic_flow(density: Array, steps: int) -> Array:
+    for _ in range(steps):
+        ahead, behind = xp.roll(density, -1), xp.roll(density, 1)
+        density = (ahead + behind) / 2 - 0.25 * (ahead * (1 - ahead) - behind * (1 - behind))
+    return density
+
+
+@program(4, 2e6, lambda d: (d.uniform(0, 1, d.side, d.side).T, d.uniform(0, 1, d.side), 25))
+def markov_values(weights: Array, rewards: Array, rounds: int) -> Array:
+    chances = weights / weights.sum(axis=1, keepdims=True)
+    value = rewards
+    for _ in range(rounds):
+        value = xp.maximum(rewards + 0.9 * (chances @ value), 2)
+    return value

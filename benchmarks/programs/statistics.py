@@ -103,3 +103,33 @@ def kolmogorov_smirnov(a: Array, b: Array) -> Array:
     both = xp.concatenate([a, b])
     below_a, below_b = xp.searchsorted(a, both, side="right"), xp.searchsorted(b, both, side="right")
     return xp.abs(below_a / len(a) - below_b / len(b)).max()
+
+
+@program(4, 4e6, lambda d: (d.tall(5), d.uniform(0.5, 2, d.per(5))))
+def weighted_moments(x: Array, weights: Array) -> Array:
+    share = (weights / weights.sum())[:, None]
+    centred = x - (share * x).sum(axis=0)
+    variance = (share * centred**2).sum(axis=0)
+    return (share * centred**3).sum(axis=0) / variance**1.5, (share * centred**4).sum(axis=0) / variance**2
+
+
+@program(4, 6e5, lambda d: (d.uniform(0, 1, d.n), d.below(2, d.n)))
+def area_under_roc(scores: Array, labels: Array) -> Array:
+    ranked = labels[xp.argsort(-scores)]
+    hits = xp.cumsum(ranked)
+    return (hits * (1 - ranked)).sum() / (hits[-1] * (len(ranked) - hits[-1]))
+
+
+@program(4, 1e6, lambda d: (d.wide(7).T / 3, d.below(5, d.per(7)) * 1.0))
+def poisson_newton(x: Array, counts: Array) -> Array:
+    beta = xp.zeros(x.shape[1])
+    for _ in range(6):
+        rate = xp.exp(x @ beta)
+        beta = beta + xp.linalg.solve((x.T * rate) @ x, x.T @ (counts - rate))
+    return beta
+
+
+@program(4, 3e6, lambda d: (d.uniform(0.1, 1, d.per(29), 29),))
+def row_entropy(counts: Array) -> Array:
+    p = counts / counts.sum(axis=1, keepdims=True)
+    return -(p * xp.log2(p)).sum(axis=1), (p * xp.log(p / p.mean(axis=0))).sum(axis=1)

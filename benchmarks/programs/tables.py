@@ -235,3 +235,27 @@ def tidy_columns(f: tp.Frame) -> tp.Frame:
     return f.with_columns(
         region=col("region").str.upper().str.slice(3), price=(col("price") * 1.2).round(1).clip(5, 99)
     )
+
+
+@program(
+    4,
+    2e6,
+    lambda d: (orders(d),),
+    pandas=lambda f: f.groupby("units", as_index=False).agg(low=("price", "min"), high=("price", "max")),
+    polars=lambda f: f.group_by("units").agg(low=pl.min("price"), high=pl.max("price")).sort("units"),
+)
+def price_ranges(f: tp.Frame) -> tp.Frame:
+    return f.group_by("units").agg(low=col("price").min(), high=col("price").max())
+
+
+@program(
+    4,
+    2e6,
+    lambda d: (orders(d),),
+    pandas=lambda f: f[(f.price > 80) & (f.units < 4)].sort_values("time")[["customer", "price"]],
+    polars=lambda f: (
+        f.lazy().filter(pl.col("price") > 80, pl.col("units") < 4).sort("time").select("customer", "price")
+    ).collect(),
+)
+def audit_trail(f: tp.Frame) -> tp.Frame:
+    return f.filter((col("price") > 80) & (col("units") < 4)).sort("time").select("customer", "price")
