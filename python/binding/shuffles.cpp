@@ -11,7 +11,7 @@ namespace {
 struct TakenRow {
   const Variable* array = nullptr;
   int64_t position = 0;
-  const PyObject* view = nullptr;
+  const Variable* view = nullptr;  ///< Null once it is gone, since another array may take its address.
 };
 
 thread_local TakenRow earlier;
@@ -27,8 +27,14 @@ const int64_t* position_in(ops::Key key) {
 
 void note_view(const Variable& x, ops::Key key, nb::handle view) {
   const int64_t* position = position_in(key);
-  earlier = std::exchange(latest, position != nullptr ? TakenRow{&x, *position, view.ptr()} : TakenRow{});
+  const TakenRow row = position != nullptr ? TakenRow{&x, *position, as_variable(view)} : TakenRow{};
+  earlier = std::exchange(latest, row);
   set_aside.reset();
+}
+
+void forget_view(const Variable& view) {
+  if (earlier.view == &view) earlier.view = nullptr;
+  if (latest.view == &view) latest.view = nullptr;
 }
 
 std::optional<Array> swapped_row(Variable& x, ops::Key key, nb::handle value) {
@@ -36,8 +42,10 @@ std::optional<Array> swapped_row(Variable& x, ops::Key key, nb::handle value) {
   const auto is_from_x = [&](const TakenRow& row) { return row.array == &x; };
   if (position == nullptr || !is_from_x(earlier) || !is_from_x(latest) || Py_REFCNT(value.ptr()) > 1)
     return std::nullopt;
-  if (value.ptr() == latest.view && *position == earlier.position) return std::exchange(set_aside, {});
-  if (value.ptr() != earlier.view || *position != latest.position ||
+  const Variable* given = as_variable(value);
+  if (given == nullptr || !given->shares_cell(x)) return std::nullopt;
+  if (given == latest.view && *position == earlier.position) return std::exchange(set_aside, {});
+  if (given != earlier.view || *position != latest.position ||
       !nb::cast<bool>(nb::module_::import_("tempe._shuffles").attr("is_shuffling")()))
     return std::nullopt;
   // Copies, since a view of the buffer would keep the write from being done in place.

@@ -16,6 +16,9 @@ namespace tempe::python {
 /// After `view = x[key]`.
 void note_view(const Variable& x, ops::Key key, nb::handle view);
 
+/// Before a view is destroyed.
+void forget_view(const Variable& view);
+
 /// Before `x[key] = value`. Gives what to assign in place of the value, if anything.
 std::optional<Array> swapped_row(Variable& x, ops::Key key, nb::handle value);
 

@@ -6,6 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "shuffles.h"
+
 namespace tempe::python {
 namespace {
 
@@ -47,7 +49,9 @@ Variable::Variable(Variable& parent, ops::View view)
       link_(std::make_unique<Link>(parent.link_->cell, std::move(view))) {}
 
 Variable::~Variable() {
-  if (link_) link_->cell->shown.erase(this);
+  if (!link_) return;
+  link_->cell->shown.erase(this);
+  forget_view(*this);
 }
 
 Variable::Cell& Variable::cell() {

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import operator
 import os
 import random
 import signal
@@ -64,6 +65,14 @@ def test_a_swap_does_what_it_does_in_numpy(function, shape):
     x = tp.asarray(a)
     function(x, [(0, 2), (3, 1), (1, 1)])
     swap(a, [(0, 2), (3, 1), (1, 1)])
+    assert_array_equal(x, a)
+
+
+def test_a_formula_of_two_rows_is_not_taken_for_a_swap():
+    a = np.arange(12.0).reshape(4, 3) - 5
+    x = tp.asarray(a)
+    for y in (a, x):
+        operator.setitem(y, 2, abs(y[0] * 2 + y[2]))
     assert_array_equal(x, a)
 
 
