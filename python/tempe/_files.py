@@ -34,7 +34,7 @@ def _has_suffix(path: _Path, *suffixes: str) -> bool:
 
 
 def _patterns(path: _Path | Sequence[_Path]) -> list[_Path]:
-    if hasattr(path, "read"):
+    if hasattr(path, "read") and not isinstance(path, os.PathLike):
         raise TypeError("a file is read by its path, and not from a file object")
     patterns = [path] if isinstance(path, str | bytes | os.PathLike) else list(path)
     for pattern in patterns:

@@ -46,6 +46,11 @@ def test_missing_names_stay_missing():
     assert copy.deepcopy(f).filter("a > b").rows() == [(50, True)]
 
 
+def test_a_path_that_has_a_read_method_is_a_path(tmpdir):
+    (tmpdir / "t.csv").write("a,b\n1,2\n")
+    assert tp.read(tmpdir / "t.csv").rows() == [(1, 2)]
+
+
 def test_the_version_is_the_command_s():
     assert re.fullmatch(r"\d+\.\d+\.\d+", tp.__version__)
     assert subprocess.check_output(["tempe", "--version"], text=True) == f"tempe {tp.__version__}\n"
