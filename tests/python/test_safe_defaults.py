@@ -163,6 +163,12 @@ def test_a_row_of_only_separators_is_a_row(header, rows):
             assert_array_equal(x, a)
 
 
+def test_a_last_row_of_missing_values_comes_back():
+    tp.write({"a": [1.0, None], "b": [2.0, None]}, "t.csv")
+    for x in [tp.read_matrix("t.csv"), tp.read("t.csv").to_matrix()]:
+        assert_array_equal(x, [[1, 2], [np.nan, np.nan]])
+
+
 def test_a_spreadsheet_runs_no_cell():
     formulas = ["=1+1", "+1+1", "-2+3", "@SUM(A1)", "+A1", '+HYPERLINK ("x")', "\t=A1", "-2+3|x", "'=A1"]
     plain = ["-5", "+49 30 1234", "-1.5", "-", "---", "a=b", "'tis"]

@@ -44,7 +44,7 @@ TEST_F(CsvDialect, FilesAsPeopleSaveThemGiveTheCleanResult) {
            " 1.5 , -2 \n3,\t40\xc2\xa0\n",
            "1.5,\t-2\n3,\t40\n",
            "\n\n1.5,-2\n\n  \n3,40\n\n\n",
-           "1.5,-2\n3,40\n,\n\"\",\"\"\n",
+           "1.5,-2\n3,40\n,\n , \n",
            "1.5,-2,\n3,40,\n",
            "a;b;;\n1,5;-2;;\n3;40;;\n",
            "a,b\n1.5,-2,\n3,40\n",
@@ -77,6 +77,7 @@ TEST_F(CsvDialect, SpecialValues) {
       {"NA,NA\n1,2\n", "nan nan; 1 2"},
       {"1,2,\n3,4,5\n", "1 2 nan; 3 4 5"},
       {"a,b\n1,\n2,\n", "1 nan; 2 nan"},
+      {"a,b\n1,2\n\"\",\n,\n", "1 2; nan nan"},
       {"a\n1\n\"\"\n\n2\n", "1; nan; 2"},
       {"True,FALSE\n-0,1e-999\n", "1 0; -0 0"},
   });

@@ -149,9 +149,10 @@ class LayoutDetector {
     }
   }
 
+  /// A pair of quotes counts as a value, as it does in a table.
   int64_t end_of_values() const {
     constexpr int64_t kStep = 4096;
-    const std::string padding = {' ', '\t', '\r', '\n', '"', layout_.separator};
+    const std::string padding = {' ', '\t', '\r', '\n', layout_.separator};
     for (int64_t end = file_.size(); end > 0; end -= kStep) {
       const int64_t start = std::max<int64_t>(end - kStep, 0);
       const size_t last = file_.read(start, end - start).find_last_not_of(padding);
