@@ -96,7 +96,10 @@ class Series(Expression):
 
     def to_numpy(self) -> NDArray[Any]:
         """Likewise for any type: times are `datetime64`, and strings are objects."""
-        return _columns.to_numpy(self._column(), 0)
+        column = self._column()
+        if column.types()[0] in ("int64", "uint64") and column.parts(0)[2] is not None:
+            return np.array(column.to_array(False))  # It refuses an integer that would lose digits.
+        return _columns.to_numpy(column, 0)
 
     def to_list(self) -> list[Any]:
         """Python's own values, with None where one is missing."""

@@ -143,10 +143,11 @@ def test_a_query_that_cannot_spill_gets_more_of_the_budget():
         assert tp.sql("SELECT len(list(i)) FROM range(8000000) t(i)").rows() == [(8_000_000,)]
 
 
-def test_integers_beside_a_missing_value_keep_their_digits():
-    assert_array_equal(tp.frame({"id": [2**60, None]})["id"].to_array(), [2.0**60, np.nan])
+@pytest.mark.parametrize("convert", [tp.Series.to_array, tp.Series.to_numpy, np.asarray])
+def test_integers_beside_a_missing_value_keep_their_digits(convert):
+    assert_array_equal(convert(tp.frame({"id": [2**60, None]})["id"]), [2.0**60, np.nan])
     with pytest.raises(ValueError, match=f"cannot hold {2**60 + 1}"):
-        tp.frame({"id": [2**60 + 1, None]})["id"].to_array()
+        convert(tp.frame({"id": [2**60 + 1, None]})["id"])
 
 
 @pytest.mark.parametrize("rows", [8, 200_000])
