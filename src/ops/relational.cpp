@@ -173,6 +173,13 @@ class SortStep : public Step {
   std::vector<bool> descending_;
 };
 
+/// A slice may have none of its column's missing values. Its integers then stay integers in an array.
+void drop_idle_mask(Column& column) {
+  if (!column.may_be_missing()) return;
+  const bool* const missing = column.missing.as<bool>();
+  if (std::find(missing, missing + column.rows, true) == missing + column.rows) column.missing = Dense();
+}
+
 class LimitStep : public Step {
  public:
   LimitStep(const Frame& frame, int64_t count, int64_t first) : Step({frame}), count_(count), first_(first) {}
@@ -202,7 +209,11 @@ class LimitStep : public Step {
       const int64_t first = std::min(first_, table.rows);
       table.rows = std::min(count_, table.rows - first);
       if (std::ranges::all_of(table.columns, &StoredColumn::in_memory)) {
-        for (StoredColumn& column : table.columns) column = StoredColumn(column.read(first, table.rows));
+        for (StoredColumn& column : table.columns) {
+          Column part = column.read(first, table.rows);
+          drop_idle_mask(part);
+          column = StoredColumn(std::move(part));
+        }
         return table;
       }
     }
@@ -214,7 +225,9 @@ class LimitStep : public Step {
       for (const Batch& batch : batches) {
         const int64_t begin = std::min(skipped, batch.rows);
         const int64_t count = std::min(wanted, batch.rows - begin);
-        builder.add(batch.slice(begin, count));
+        Batch part = batch.slice(begin, count);
+        std::ranges::for_each(part.columns, drop_idle_mask);
+        builder.add(std::move(part));
         skipped -= begin;
         wanted -= count;
       }

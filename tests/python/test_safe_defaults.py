@@ -150,6 +150,14 @@ def test_integers_beside_a_missing_value_keep_their_digits(convert):
         convert(tp.frame({"id": [2**60 + 1, None]})["id"])
 
 
+def test_integers_stay_integers_in_rows_with_no_missing_value():
+    ids = {"id": [2**60 + 1, None, 2**60 + 3]}
+    tp.write(ids, "t.csv")
+    for f in [tp.frame(ids), tp.read("t.csv")]:
+        assert f.head(1)["id"].to_array().tolist() == [2**60 + 1]
+        assert f[2:]["id"].to_array().tolist() == [2**60 + 3]
+
+
 @pytest.mark.parametrize("rows", [8, 200_000])
 @pytest.mark.parametrize("header", [True, False])
 def test_a_row_of_only_separators_is_a_row(header, rows):
