@@ -92,10 +92,18 @@ def test_a_meta_file_that_does_not_fit(script, tmp_path, meta, message):
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("call", ['readFrame("f.foo")', 'readMatrix("f.foo")', 'write({"a": [1]}, "f")'])
-def test_an_unknown_extension(script, tmp_path, call):
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        ('readFrame("f.foo")', ".parquet"),
+        ('write({"a": [1]}, "f")', ".parquet"),
+        ('readMatrix("f.foo")', ".mtx"),
+        ('write([1], "f")', ".mtx"),
+    ],
+)
+def test_an_unknown_extension(script, tmp_path, call, named):
     (tmp_path / "f.foo").write_text("1,2\n")
-    assert "the formats are" in script(call + ";").stderr
+    assert named in script(call + ";").stderr.partition("the formats are")[2]
 
 
 def test_an_edge_list(script, tmp_path):

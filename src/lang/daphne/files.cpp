@@ -31,6 +31,12 @@ bool is_text(const Path& path) { return has_extension(path, ".csv") || has_exten
 
 bool is_libsvm(const Path& path) { return io::table_format(path) == io::TableFormat::Libsvm; }
 
+[[noreturn]] void refuse_format(const Path& path) {
+  throw Error(ErrorKind::File, fmt::format("cannot tell the format of {:?} by its extension", path.string()),
+              "the formats are .csv, .tsv, .npy, .dbdf, .mtx, .svm, .parquet, .jsonl, .arrow, .nc, .h5, "
+              ".zarr and .safetensors");
+}
+
 /// The labels are the last column, here and in the next.
 Array read_examples(const Path& path) {
   const auto [features, labels] = ops::to_examples(ops::read_frame({&path, 1}));
@@ -74,7 +80,7 @@ Value read_tensor(const Call& call) {
   if (io::find_array_format(path) != nullptr) return from_array(read_array(path));
   if (is_libsvm(path)) return read_examples(path);
   if (ops::is_table_file(path)) return frame_to_matrix(ops::read_frame({&path, 1}));
-  if (!has_extension(io::without_compression(path), ".mtx")) return load_matrix(path);
+  if (!has_extension(io::without_compression(path), ".mtx")) refuse_format(path);
   const Value x = from_array(ops::read_matrix_market(path));
   const std::optional<io::Meta> meta = io::read_meta(path);
   return meta && meta->type ? convert(x, {*meta->type}) : x;
@@ -128,6 +134,7 @@ void write_numbers(const Call& call, const Path& path) {
     matrix(call, 0);
     return ops::write_frame(matrix_to_frame(call[0]), path);
   }
+  if (!is_text(path)) refuse_format(path);
   save_matrix(x, path, {.meta = true});
 }
 
