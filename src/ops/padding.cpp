@@ -30,8 +30,10 @@ Array continuation(const Array& x, int axis, int64_t width, const std::string& m
   const auto last = [&](int64_t count) { return slice_along(x, axis, {n - count, count}); };
   const auto cycled = [&](const Array& period) {
     const int64_t length = period.shape()[axis];
-    return width <= length ? slice_along(period, axis, {0, width})
-                           : take(period, fmod(arange(width), length), axis);
+    if (width <= length) return slice_along(period, axis, {0, width});
+    Shape copies(x.rank(), 1);
+    copies[axis] = ceil_div(width, length);
+    return slice_along(tile(period, copies), axis, {0, width});
   };
   if (mode == "edge" || (mode == "reflect" && n == 1)) return last(1);
   if (mode == "wrap") return cycled(x);

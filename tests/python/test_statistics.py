@@ -99,6 +99,15 @@ def test_pad(mode, x, data):
     agree(lambda xp, x: xp.pad(x * 1.0, widths, mode), x, atol=1e-13)
 
 
+@pytest.mark.parametrize("mode", ["wrap", "reflect", "symmetric"])
+def test_huge_padding_is_lazy_and_is_refused_as_a_whole(mode):
+    x, width = np.arange(3.0), 12 * 10**11
+    padded = tp.pad(x, width, mode)
+    assert padded[-5:].tolist() == np.pad(x, 12, mode)[-5:].tolist()
+    with pytest.raises(MemoryError):
+        np.asarray(padded)
+
+
 @pytest.mark.parametrize("rule", ["auto", "fd", "doane", "scott", "rice", "sturges", "sqrt"])
 def test_rules_for_bins(rule):
     for kind in ["normal", "ties"]:
