@@ -156,6 +156,7 @@ LIMITS = [
     ("Numbers that LAPACK", lambda n: tp.linalg.svd(tp.zeros((n >> 16, n >> 16))), r"2\^31", PAST),
     ("A size, stride", lambda n: tp.nn.max_pool2d(tp.ones((1, 1, 2, 2)), 1, stride=n), r"2\^30", (1, 0)),
     ("Cells of a pass", lambda n: tp.sparse.from_dense(tp.ones((2, n // 2))), r"2\^38", (None, 2)),
+    ("Rank of `nmf`", lambda n: tp.algorithms.nmf(np.ones((3, 3)), n), "from 1 to 1048576", PAST),
     ("Bytes of a store", lambda n: tp.store.create("w.store", n // 8), "16 TiB", PAST),
     ("Threads", lambda n: command("run", f"--num-threads={n}", written("s.daphne", "")), "to 1024", EXACT),
     ("Columns of a frame", lambda n: tp.frame(tp.zeros((0, n))), "at most 1048576", PAST),
