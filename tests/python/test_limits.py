@@ -194,6 +194,8 @@ LIMITS = [
         "256.0 MiB",
         PAST,
     ),
+    ("Cells, or empty rows", lambda n: daphne(f"print(fill(1, {n}, 1));"), r"2\^36", PAST),
+    ("Cells, or empty rows", lambda n: daphne(f"print(fill(1, {n}, 0));"), r"2\^36", PAST),
     ("Length of a PhySL string", lambda n: physl(f"cout(constant(1, list({n}, 0)))"), "256.0 MiB", PAST),
     ("Items of a PhySL", lambda n: physl(f"cout(range({n}))"), "at most 16777216 items", PAST),
     (

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 
 #include "lang/console.h"
@@ -8,11 +9,20 @@
 namespace tempe::lang::daphne {
 namespace {
 
+/// A constant or an empty matrix takes no memory, whatever its shape. An empty row still takes a line.
+void check_printable(const Shape& shape) {
+  constexpr int64_t kMostCells = int64_t{1} << 36;
+  if (element_count(Shape(shape.begin(), std::ranges::find(shape, 0))) <= kMostCells) return;
+  throw Error(ErrorKind::Limit, fmt::format("cannot print {}: the limit is 2^36 cells", to_string(shape)),
+              "print a slice of it");
+}
+
 Value print(const Call& call) {
   Value& value = call[0];
   if (value.is_nothing()) wrong_argument(call, 0, "a value");
   const bool ends_line = flag(call, 1, true) && is_scalar(value);
   const auto write = flag(call, 2) ? console::write_error : console::write_output;
+  if (const Shape* shape = matrix_shape(value)) check_printable(*shape);
   call.evaluator.force(value);
   if (is_frame(value)) frame(call, 0).compute();
   if (!call.evaluator.options().effects) return {};
