@@ -350,6 +350,12 @@ def test_an_endless_formula_is_refused(at_sites):
         extend(at_sites("y.npy"))
 
 
+def test_class_labels_far_apart_are_refused(at_sites):
+    labels = (at_sites("labels.npy") > 0) * 10_001
+    with pytest.raises(ValueError, match="within 10,000 of each other"):
+        algorithms.LogisticRegression().fit(at_sites("x.npy"), labels)
+
+
 def test_a_site_that_dies_is_an_error_and_no_other_does_its_work(at_sites, homes, client):
     site = next(iter(homes))
     y = tp.federated({site: homes[site] / "y.npy"})  # Any worker could open this path.

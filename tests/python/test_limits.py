@@ -133,6 +133,12 @@ def ir(count, after="input"):
     return tp.run_ir(before + chain + text[text.index(rest, len(before)) + len(rest) :], np.ones(100_000))
 
 
+def ir_blocks(count):
+    x = np.ones(count)
+    text = tp.explain(-tp.asarray(x), after="tile")
+    return tp.run_ir(re.sub(r"tile \[\d+\] block \[\d+\]", "tile [1] block [1]", text), x)
+
+
 def lone_vector(length):
     return tp.broadcast_to(tp.ones(()), (length,))
 
@@ -156,6 +162,12 @@ LIMITS = [
     ("Numbers that LAPACK", lambda n: tp.linalg.svd(tp.zeros((n >> 16, n >> 16))), r"2\^31", PAST),
     ("A size, stride", lambda n: tp.nn.max_pool2d(tp.ones((1, 1, 2, 2)), 1, stride=n), r"2\^30", (1, 0)),
     ("Cells of a pass", lambda n: tp.sparse.from_dense(tp.ones((2, n // 2))), r"2\^38", (None, 2)),
+    (
+        "Rows of a decision",
+        lambda n: tp.algorithms.DecisionTreeRegressor().fit(lone_vector(n)[:, None], lone_vector(n)),
+        "from 1 to 268435456",
+        PAST,
+    ),
     ("Rank of `nmf`", lambda n: tp.algorithms.nmf(np.ones((3, 3)), n), "from 1 to 1048576", PAST),
     ("Bytes of a store", lambda n: tp.store.create("w.store", n // 8), "16 TiB", PAST),
     ("Threads", lambda n: command("run", f"--num-threads={n}", written("s.daphne", "")), "to 1024", EXACT),
@@ -219,6 +231,7 @@ LIMITS = [
     ),
     ("Operations of IR", ir, "5000 operations", PAST),
     ("Operations chained within", lambda n: ir(n, "fuse"), "more than 1000", (None, 4)),
+    ("Blocks of a pipeline", ir_blocks, "more than 65536 blocks", EXACT),
     ("Length of a row of CSV", lambda n: tp.read(packed("t.csv.gz", b"", b"a", n, b"\n")), "256", PAST),
     (
         "Empty rows",
@@ -265,13 +278,20 @@ LIMITS = [
     ("Entries of a throughput", aliases, "4000000", PAST),
     ("Length of a catalog", lambda n: tp.load_extension(written("k.json", "", n)), "16.0 MiB", PAST),
 ]
-# These need a cluster, or gigabytes.
-ELSEWHERE = ["Operations and parts", "Span of federated", "Blocks of a pipeline", "Rows of a decision"]
+# These need a cluster, and are tried in tests/cluster/test_federated.py.
+ELSEWHERE = ["Operations and parts", "Span of federated"]
 
 
 def row_of(start):
     (row,) = (row for row in STATED if row.startswith(start))
     return row
+
+
+def test_a_loop_past_its_limit_runs_round_by_round(tmp_path):
+    limit = number_in(re.search(r"more than ([\d,]+) statements", PAGE.read_text())[1])
+    body = "if (s < i) s = s + 2; " * (limit + 1)
+    path = written(tmp_path / "s.daphne", f"s = 0; for (i in 1:2000) {{ {body} }} print(s);")
+    assert f"more than {limit} statements" in subprocess.check_output(["tempe", "explain", path], text=True)
 
 
 def test_every_stated_limit_is_tried():
