@@ -71,6 +71,14 @@ PROGRAMS = {
           r[i, ] = cbind(cbind([mean(X)], [var(X)]), cbind([aggMax(X)], as.f64(idxMax(sum(X, 1), 0))));
         }
         print(sum(r, 1));""",
+    "a column that shrinks": """
+        x = sqrt(v); y = v;
+        for (i in 1:2900) { y = y[:-1, ] + 1; x = max(0.4 * x[1:, ] + 0.6 * x[:-1, ], y / 500.0); }
+        print(t(x)); print(t(y));""",
+    "a matrix that shrinks on both axes and is written to": """
+        B = A;
+        for (i in 78:2:-1) { B = B[1:, 1:] - B[:-1, :-1] / 64.0; B[0, ] = B[1, ] + i; }
+        print(B); print(sum(A));""",
     "a rare best": """
         best = A[0, ]; top = -1.0;
         for (k in 1:3000) { r = A[k % 80, ] * as.f64(k % 97); if (sum(r) > top) { top = sum(r); best = r; } }

@@ -48,7 +48,8 @@ Overlap overlap_of(const Array& a, const Array& b) {
 
 /// Pipelines fuse across statements, run large products on BLAS, and share any sum among the threads.
 void leave_large_work(const loops::ArrayBuilder::Sizes& sizes) {
-  if (sizes.product > 1 << 18 || sizes.single_sum > 1 << 18 || (!sizes.assigns && sizes.temporary > 1 << 15))
+  if (sizes.product > 1 << 18 || sizes.single_sum > 1 << 18 ||
+      (!sizes.assigns && sizes.temporary > kLargeTemporary))
     throw Unrecordable("it works on whole arrays, which pipelines do better");
 }
 

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <ranges>
 
 #include "lang/loops/joins.h"
+#include "prim/index_map.h"
 
 namespace tempe::lang {
 namespace {
@@ -205,18 +207,24 @@ bool Recorder::execute_round(const Statement& loop, Term counter, Join& after) {
 void Recorder::write_rounds(const Statement& loop, const Count& count, bool tests_first, Join& after,
                             int peeled) {
   constexpr int kMostTries = 3;
+  Losses losses;
   for (int tries = 0; tries < kMostTries; ++tries) {
     const std::vector<Value> state = stack_;
     const auto arrivals = std::pair(after.arrivals.size(), return_->arrivals.size());
     loops::Body& place = builder.hole();
     std::map<Slot, Value> changes;
-    builder.at(place, [&] { changes = write_steady(loop, count, tests_first, after); });
+    builder.at(place, [&] { changes = write_steady(loop, count, tests_first, after, losses); });
     if (changes.empty()) return;
     after.arrivals.resize(arrivals.first);
     return_->arrivals.resize(arrivals.second);
     place.clear();
     stack_ = state;
 
+    // A first round often settles the shapes.
+    if (loop.kind == Kind::For && peeled > 0 && losses.empty()) {
+      losses = guess_losses(changes, count);
+      if (!losses.empty()) continue;
+    }
     const auto widens = [&](const auto& change) {
       Value unified = recording_.unify(*this, variable(change.first), change.second);
       if (unified.is_nothing()) return false;
@@ -238,8 +246,31 @@ void Recorder::write_rounds(const Statement& loop, const Count& count, bool test
   write_rounds(loop, rest, true, after, peeled + 1);
 }
 
+Recorder::Losses Recorder::guess_losses(const std::map<Slot, Value>& changes, const Count& count) {
+  const auto shape_of = [&](const Value& value) {
+    return symbol(value) != nullptr ? builder.shape_of(*symbol(value)).value_or(Shape()) : Shape();
+  };
+  const int64_t rounds = builder.known(count.count).value_or(0);
+  Losses losses;
+  for (const auto& [slot, value] : changes) {
+    const Shape before = shape_of(variable(slot));
+    Shape loss = shape_of(value);
+    // Each round copies the array, where the evaluator might only take a view.
+    if (rounds < 1 || before == loss || before.size() != loss.size() ||
+        element_count(before) > kLargeTemporary)
+      continue;
+    bool lasts = true;
+    for (const int axis : all_axes(loss.size())) {
+      loss[axis] = before[axis] - loss[axis];
+      lasts &= loss[axis] >= 0 && loss[axis] <= (before[axis] - 1) / rounds;
+    }
+    if (lasts && element_count(before) > 0) losses[slot] = std::move(loss);
+  }
+  return losses;
+}
+
 std::map<Slot, Value> Recorder::write_steady(const Statement& loop, const Count& count, bool tests_first,
-                                             Join& after) {
+                                             Join& after, const Losses& losses) {
   std::vector<Slot> carried;
   std::vector<Slot> fresh;  // Set anew in each round.
   // An array with other names cannot move to a holder. But `x += y` leaves the variable on its array.
@@ -272,6 +303,14 @@ std::map<Slot, Value> Recorder::write_steady(const Statement& loop, const Count&
   }
 
   std::map<Slot, Value> changes;
+  const std::vector<Holder> whole = holders;
+  const auto shrink = [&](Term rounds) {
+    for (size_t i = 0; i < carried.size(); ++i) {
+      if (!losses.contains(carried[i])) continue;
+      holders[i] = whole[i].shrunk(losses.at(carried[i]), rounds);
+      first[i] = holders[i].get();
+    }
+  };
   const auto take_state = [&] {
     for (size_t i = 0; i < carried.size(); ++i) variable(carried[i]) = holders[i].get();
   };
@@ -297,7 +336,10 @@ std::map<Slot, Value> Recorder::write_steady(const Statement& loop, const Count&
     const bool counts_up = builder.known(count.step) == 1;
     const Term from = counts_up ? count.first : builder.number(0);
     builder.loop(from, builder.add(from, count.count), false, [&](Term round) {
+      const Term done = builder.sub(round, from);
+      shrink(done);
       take_state();
+      shrink(builder.add(done, builder.number(1)));
       if (execute_round(loop, counts_up ? round : builder.add(count.first, builder.mul(round, count.step)),
                         after))
         end_round();
@@ -314,7 +356,10 @@ std::map<Slot, Value> Recorder::write_steady(const Statement& loop, const Count&
   --depth_;
   if (loop.kind == Kind::For && changes.empty()) {
     stack_ = before;
+    shrink(count.count);
     take_state();
+    for (const Slot slot : std::views::keys(losses))
+      variable(slot) = value_of(builder.copy(*symbol(variable(slot))), variable(slot).marked);
     leave(loop, after);
   }
   return changes;

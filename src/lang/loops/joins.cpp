@@ -90,6 +90,17 @@ bool Recorder::Holder::fits(Recorder& recorder, const Value& a, const Value& b) 
   return a.marked == b.marked && x.type == y.type && x.extents == y.extents;
 }
 
+Recorder::Holder Recorder::Holder::shrunk(const Shape& loss, loops::Term times) const {
+  loops::ArrayBuilder& b = recorder_->builder;
+  Symbol x = *symbol(storage_);
+  for (const int axis : all_axes(x.rank()))
+    x = b.slice(x, axis, b.number(0), b.sub(x.extents[axis], b.mul(times, b.number(loss[axis]))),
+                b.number(1));
+  Holder part = *this;
+  part.like_ = part.storage_ = recorder_->value_of(std::move(x), like_.marked);
+  return part;
+}
+
 bool Recorder::Holder::is_storage(const Value& value) const {
   const Symbol* x = symbol(value);
   return x != nullptr && x->is_whole && !storage_.is_nothing() && x->memory == symbol(storage_)->memory;

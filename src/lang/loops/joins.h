@@ -15,6 +15,9 @@ class Recorder::Holder {
   /// Whether two values can share a holder.
   static bool fits(Recorder& recorder, const Value& a, const Value& b);
 
+  /// The start of an array's holder, each of whose extents has had that loss so many times.
+  Holder shrunk(const Shape& loss, loops::Term times) const;
+
   /// A value that has the holder's memory already is left as it is.
   void put(const Value& value) const;
   Value get() const;

@@ -7,6 +7,9 @@
 
 namespace tempe::lang {
 
+/// Pipelines are better than a compiled loop at making arrays of more elements.
+inline constexpr int64_t kLargeTemporary = 1 << 15;
+
 /// Walks a loop of the program tree once, as the evaluator would, but with symbols for the values that
 /// change, and writes a `loops::Program`. Functions are inlined, and recursive ones become routines. Whatever
 /// is known, it computes at once.
@@ -51,6 +54,8 @@ class Recorder {
   class Holder;
   struct Join;
   struct Routine;
+  /// For each array that shrinks, what each of its extents loses in a round.
+  using Losses = std::map<Slot, Shape>;
 
   // Each says whether control can go on after it.
   bool execute(const Block& block);
@@ -63,10 +68,12 @@ class Recorder {
   void fork(loops::Term condition, const std::function<void()>& body, const std::function<void()>& otherwise);
   /// Writes the loop; first peels off rounds, as long as they change the types of its variables.
   void write_rounds(const Statement& loop, const Count& count, bool tests_first, Join& after, int peeled);
-  /// Gives the variables to which a round gives values of another type, with those values. The statements are
-  /// of no use unless there are none.
-  std::map<Slot, Value> write_steady(const Statement& loop, const Count& count, bool tests_first,
-                                     Join& after);
+  /// Gives the variables to which a round gives values of another type or shape, with those values. The
+  /// statements are of no use unless there are none.
+  std::map<Slot, Value> write_steady(const Statement& loop, const Count& count, bool tests_first, Join& after,
+                                     const Losses& losses);
+  /// Guesses from one round's changes which arrays shrink in every round, as in a binomial tree.
+  Losses guess_losses(const std::map<Slot, Value>& changes, const Count& count);
   /// Gives the slots that it has filled.
   std::vector<Slot> hoist_invariants(const Statement& loop);
   void leave(const Statement& loop, Join& after);
