@@ -50,14 +50,17 @@ def interp(
     return _core.interp(x, xp, fp, left, right, period)
 
 
-def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
+_MODES: dict[str | int, str] = {0: "valid", 1: "same", 2: "full"}  # NumPy's numbers for them.
+
+
+def convolve(a: ArrayLike, v: ArrayLike, mode: str | int = "full") -> Array:
     """The convolution of two vectors: "full", the "same" length as the longer, or only the "valid" part."""
-    return _core.convolve(a, v, mode)
+    return _core.convolve(a, v, _MODES.get(mode, str(mode)))
 
 
-def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
+def correlate(a: ArrayLike, v: ArrayLike, mode: str | int = "valid") -> Array:
     """The sums of `a[n + k] * conj(v[n])` for each shift k, with the modes of `convolve`."""
-    return _core.correlate(a, v, mode)
+    return _core.correlate(a, v, _MODES.get(mode, str(mode)))
 
 
 def polyval(p: ArrayLike, x: ArrayLike) -> Array:

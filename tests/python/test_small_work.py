@@ -17,7 +17,7 @@ def same(got, want):
 
 
 @pytest.mark.parametrize("function", [np.convolve, np.correlate])
-@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize("mode", ["full", "same", "valid", 0, 1, 2])
 def test_convolutions(function, mode):
     for lengths in [*itertools.product([1, 4, 7], repeat=2), (9001, 30), (31, 9001)]:
         a, v = (rng.integers(-9, 9, 2 * n)[::2] for n in lengths)
