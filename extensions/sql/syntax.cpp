@@ -12,7 +12,12 @@ namespace tempe::sql {
 Tree parse(Session& session, const std::string& text) {
   if (text.find('\0') != std::string::npos) fail(ErrorKind::Syntax, "the query holds a zero byte");
   Tree parsed =
-      Tree::parse(session.string_of(fmt::format("SELECT json_serialize_sql({})", catalog::sql_string(text))));
+      Tree::parse(session.string_of(fmt::format("SELECT json_serialize_sql({})", catalog::sql_string(text))),
+                  nullptr, false);
+  // DuckDB writes such a number as Infinity, which is not JSON.
+  if (parsed.is_discarded())
+    throw Error(ErrorKind::Value, "a number in the query is too large for float64",
+                "an infinity is 'inf'::DOUBLE");
   if (parsed["error"] == true && parsed["error_type"] == "parser") {
     session.describe("\n" + text, 1);
     fail(ErrorKind::Syntax, "{}", text_at(parsed, "error_message"));

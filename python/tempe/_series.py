@@ -101,6 +101,13 @@ class Series(Expression):
             return np.array(column.to_array(False))  # It refuses an integer that would lose digits.
         return _columns.to_numpy(column, 0)
 
+    def astype(self, dtype: DTypeLike, **options: Any) -> Any:
+        """Its values as an array of that type."""
+        if not self._holds_numbers():
+            return self.to_numpy().astype(dtype, **options)
+        series = self.cast("float64") if np.dtype(dtype) == np.float64 else self  # Then it may lose digits.
+        return series.to_array().astype(dtype, **options)
+
     def to_list(self) -> list[Any]:
         """Python's own values, with None where one is missing."""
         return _columns.to_list(self._column(), 0)

@@ -150,6 +150,15 @@ def test_integers_beside_a_missing_value_keep_their_digits(convert):
         convert(tp.frame({"id": [2**60 + 1, None]})["id"])
 
 
+def test_a_series_may_be_asked_to_round():
+    assert_array_equal(tp.frame({"id": [2**60 + 1, None]})["id"].astype(float), [2.0**60, np.nan])
+
+
+def test_a_number_beyond_float64_in_a_query_is_named():
+    with pytest.raises(ValueError, match="too large for float64"):
+        tp.sql("SELECT 1e400").rows()
+
+
 def test_integers_stay_integers_in_rows_with_no_missing_value():
     ids = {"id": [2**60 + 1, None, 2**60 + 3]}
     tp.write(ids, "t.csv")
