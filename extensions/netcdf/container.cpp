@@ -38,8 +38,9 @@ std::unique_ptr<Container> open_container(const std::filesystem::path& path) {
 std::optional<Scalar> converted(Scalar number, DType type) {
   const auto exact = number.as<long double>();
   const bool fits = visit(type, [&]<class T>(T) {
-    return std::is_floating_point_v<T> || (exact == std::floor(exact) &&
-        exact >= std::numeric_limits<T>::lowest() && exact <= std::numeric_limits<T>::max());
+    return std::is_floating_point_v<T> ||
+           (exact == std::floor(exact) && exact >= std::numeric_limits<T>::lowest() &&
+            exact <= std::numeric_limits<T>::max());
   });
   return fits ? std::optional(number.to(type)) : std::nullopt;
 }

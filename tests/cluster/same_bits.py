@@ -10,10 +10,11 @@ import tempe as tp  # First, so that the other ranks import nothing more.
 sys.path.insert(0, str(Path(__file__).parent.parent / "python"))
 
 import numpy as np
-import programs
 import scipy.sparse
 from netcdf_files import save
 from support import bits
+
+import programs
 
 SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "25").split(":")))
 RANDOM = np.random.default_rng(0)

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
-from programs import Program
 from support import DTYPES, bits, same
 
 import tempe as tp
+from programs import Program
 
 RNG = np.random.default_rng(0)
 

@@ -85,9 +85,9 @@ void netcdf(std::string_view input) {
 /// Each part is a line with one of these names, and then that file.
 void zarr(std::string_view input) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {".zgroup", ".zattrs", "zarr.json", "x/.zarray", "x/.zattrs", "x/zarr.json", "x/0", "x/0.0", "x/0.1", "x/1.0",
-       "x/1.1", "x/c/0/0", "x/c/0/1", "x/c/1/0", "x/c/1/1", "time/.zarray", "time/.zattrs", "time/zarr.json",
-       "time/0", "time/c/0"});
+      {".zgroup", ".zattrs",      "zarr.json",    "x/.zarray",      "x/.zattrs", "x/zarr.json", "x/0",
+       "x/0.0",   "x/0.1",        "x/1.0",        "x/1.1",          "x/c/0/0",   "x/c/0/1",     "x/c/1/0",
+       "x/c/1/1", "time/.zarray", "time/.zattrs", "time/zarr.json", "time/0",    "time/c/0"});
   for (std::string_view part : parts_of(input)) {
     for (const std::string_view name : kNames) {
       if (consume(part, fmt::format("{}\n", name))) file_of(fmt::format("x.zarr/{}", name), part);
@@ -96,8 +96,8 @@ void zarr(std::string_view input) {
   read_variables(std::array{scratch("x.zarr")});
 }
 
-/// Few changes would get past the checksums. So each part is the start of a page, and its first byte the number
-/// to seal it with: the top bit marks a directory, and the next a page of the journal.
+/// Few changes would get past the checksums. So each part is the start of a page, and its first byte the
+/// number to seal it with: the top bit marks a directory, and the next a page of the journal.
 void store(std::string_view input) {
   constexpr int64_t kIdentityAt = 56;
   std::array<std::string, 2> files;

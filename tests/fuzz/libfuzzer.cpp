@@ -18,7 +18,8 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** words) {
   target = &tempe::fuzz::set_up(arguments);
   constexpr std::string_view kSeconds = "--seconds=";
   for (const std::string argument : arguments) {
-    if (argument.starts_with(kSeconds)) last_tick = std::stol(argument.substr(kSeconds.size())) * CLOCKS_PER_SEC;
+    if (argument.starts_with(kSeconds))
+      last_tick = std::stol(argument.substr(kSeconds.size())) * CLOCKS_PER_SEC;
   }
   return 0;
 }

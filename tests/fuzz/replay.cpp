@@ -1,4 +1,5 @@
-// `tempe-replay --target=NAME FILE...` gives each file to a target, and prints its error. It needs no libFuzzer.
+// `tempe-replay --target=NAME FILE...` gives each file to a target, and prints its error. It needs no
+// libFuzzer.
 #include <fmt/format.h>
 
 #include "io/file.h"

@@ -23,7 +23,9 @@ GRID = np.arange(12.0).reshape(3, 4)
 
 
 def joined(*parts):
-    return b"\n--next--\n".join(part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
+    return b"\n--next--\n".join(
+        part.encode(errors="replace") if isinstance(part, str) else part for part in parts
+    )
 
 
 def strings_in(pattern):
@@ -56,7 +58,9 @@ def physl():
 def rules():
     program = "define(a, 1) define(f, x, __arg(y, 1), x) define(g, x, x) f(a * (a * 2) + f(-a) - a, 1)"
     script = "a = [1, 2]; for (i in 1:3) { a[0, 0] = sum(a * (a * 2) + -a - a); } print(a);"
-    return (joined(text, program, script) for text in strings_in("tests/physl/test_rules.py") if " : " in text)
+    return (
+        joined(text, program, script) for text in strings_in("tests/physl/test_rules.py") if " : " in text
+    )
 
 
 def ir():
@@ -93,7 +97,12 @@ def strings():
     yield joined("dMon 31 Jan 24 09 PM", "%a %d %b %y %I %p")
     yield from [joined("e...ij,jk->...ik", "42"), joined("eii", "2"), joined("ea, b ,->ba", "110")]
     yield from [joined("f=2024-01-31", "=%41"), joined("f=12", "=__HIVE_DEFAULT_PARTITION__")]
-    for number, kind in [("1e3", "int8"), ("-12,5", "float32"), ("18446744073709551615", "uint64"), ("NA", "bool")]:
+    for number, kind in [
+        ("1e3", "int8"),
+        ("-12,5", "float32"),
+        ("18446744073709551615", "uint64"),
+        ("NA", "bool"),
+    ]:
         yield joined("n" + number, kind)
     for calendar in ["standard", "noleap", "360_day", "julian", "proleptic_gregorian"]:
         yield joined("tdays since 1500-1-1", "seconds since 1900-01-01 00:00:00.5 +01:30", calendar)
@@ -129,13 +138,17 @@ def described_csv():
 def csv_matrix():
     yield from ["1,2.5\n-3e4,nan\n", 'a;b\r\n1,5;"2"\r\n', "1 2  3\n# note\n4 5 6\n", "0.12345678,7\n" * 40]
     for kind in ["si8", "ui64", "f32", "bool"]:
-        yield joined("1,0\n0,1\n", json.dumps({"numRows": 2, "numCols": 2, "valueType": kind, "numNonZeros": 2}))
+        yield joined(
+            "1,0\n0,1\n", json.dumps({"numRows": 2, "numCols": 2, "valueType": kind, "numNonZeros": 2})
+        )
 
 
 def json_lines():
     text = '{"a": 1, "b": "\\u00e9\\ud83d\\ude00\\n", "c": [1, 2.5], "d": {"e": null}}\n{"a": -2e3, "t": "2024-01-31"}\n'
     yield from [text, *packed(text), '{"a": true, "t": "2024-01-31T10:00:00Z"}\r\n{"a": null}']
-    yield from (joined('{"a": "31/01/24"}\n{"a": [1]}\n', kind, "%d/%m/%y") for kind in ["date", "list<int8>"])
+    yield from (
+        joined('{"a": "31/01/24"}\n{"a": [1]}\n', kind, "%d/%m/%y") for kind in ["date", "list<int8>"]
+    )
 
 
 def libsvm():
@@ -161,7 +174,9 @@ def arrow():
         table = pa.table({"a": column, "b": [1.0, 2.0, 3.0]})
         for writer in [pa.ipc.new_file, pa.ipc.new_stream]:
             file = io.BytesIO()
-            options = pa.ipc.IpcWriteOptions(compression=[None, None, "lz4", "zstd"][i % 4 * (writer is pa.ipc.new_file)])
+            options = pa.ipc.IpcWriteOptions(
+                compression=[None, None, "lz4", "zstd"][i % 4 * (writer is pa.ipc.new_file)]
+            )
             with writer(file, table.schema, options=options) as out:
                 out.write_table(table, max_chunksize=2)
             yield file.getvalue()
@@ -188,7 +203,9 @@ def matrix_market():
 
 def dbdf():
     for code in range(10):
-        dense, sparse = (struct.pack("<BBQQBQQIIBB", 1, kind, 2, 2, code, 0, 0, 2, 2, kind, code) for kind in (1, 2))
+        dense, sparse = (
+            struct.pack("<BBQQBQQIIBB", 1, kind, 2, 2, code, 0, 0, 2, 2, kind, code) for kind in (1, 2)
+        )
         for size in [1, 4, 8]:
             yield dense + b"\1" * 4 * size
             yield sparse + struct.pack("<6Q", 2, 0, 1, 2, 1, 0) + b"\1" * 2 * size
@@ -237,9 +254,16 @@ def zarr_stores():
     ]:
         files = {}
         group = zarr.open_group(files, zarr_format=version)
-        for name, values, dims, more in [("x", GRID, ["time", "y"], options), ("time", GRID[:, 0], ["time"], {})]:
+        for name, values, dims, more in [
+            ("x", GRID, ["time", "y"], options),
+            ("time", GRID[:, 0], ["time"], {}),
+        ]:
             attributes = {"units": "days since 2000-1-1", "scale_factor": 2, "_ARRAY_DIMENSIONS": dims}
-            form = {"dtype": "f8", "chunks": (2, 2) if more else (3,), "dimension_names": dims if version == 3 else None}
+            form = {
+                "dtype": "f8",
+                "chunks": (2, 2) if more else (3,),
+                "dimension_names": dims if version == 3 else None,
+            }
             group.create_array(name, shape=values.shape, attributes=attributes, **form | more)[...] = values
         yield joined(*(f"{name}\n".encode() + data.to_bytes() for name, data in files.items()))
 

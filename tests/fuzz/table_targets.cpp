@@ -52,8 +52,8 @@ void scan(const TableSource& source) {
   }
 }
 
-/// The parts after the file are the type of the column `a`, a format of dates, the spelling of a missing value, and
-/// the separator with the decimal mark.
+/// The parts after the file are the type of the column `a`, a format of dates, the spelling of a missing
+/// value, and the separator with the decimal mark.
 TableOptions options_in(std::span<const std::string_view> parts) {
   TableOptions options{.date_format = std::string(parts[2])};
   if (!parts[1].empty()) options.types["a"] = parse_column_type(parts[1]);
@@ -72,7 +72,8 @@ void described_csv(std::string_view input) {
   const std::vector parts = parts_of(input, 2);
   const std::filesystem::path file = file_of("x.csv", parts[0]);
   file_of("x.csv.meta", parts[1]);
-  if (const std::optional<io::Meta> meta = io::read_any_meta(file)) scan(*io::open_described_csv(file, *meta));
+  if (const std::optional<io::Meta> meta = io::read_any_meta(file))
+    scan(*io::open_described_csv(file, *meta));
 }
 
 void json_lines(std::string_view input) {

@@ -12,7 +12,8 @@
 #include "catalog/extension.h"
 #include "lang/diagnostic.h"
 
-/// A reader waits for the clock's next tick before it trusts a new file, which would be most of the time here.
+/// A reader waits for the clock's next tick before it trusts a new file, which would be most of the time
+/// here.
 extern "C" int usleep(useconds_t /*microseconds*/) { return 0; }
 
 namespace tempe::fuzz {

@@ -1,4 +1,5 @@
-/// Each target gives any bytes to one parser, and uses what comes out. It may throw an `Error` and nothing else.
+/// Each target gives any bytes to one parser, and uses what comes out. It may throw an `Error` and nothing
+/// else.
 #pragma once
 
 #include <filesystem>

@@ -30,8 +30,14 @@ def test_netcdf_variables_of_one_name(replay):
         ({"fill_value": "NaN"}, "its fill value"),
         ({"fill_value": 256}, "its fill value"),
         ({"codecs": [{"name": "transpose", "configuration": {"order": [2**32]}}]}, "is not a count"),
-        ({"codecs": [{"name": "shuffle", "configuration": {"elementsize": 2**32 + 1}}]}, 'the codec "shuffle"'),
-        ({"chunk_key_encoding": {"name": "default", "configuration": {"separator": "/../"}}}, "the separator"),
+        (
+            {"codecs": [{"name": "shuffle", "configuration": {"elementsize": 2**32 + 1}}]},
+            'the codec "shuffle"',
+        ),
+        (
+            {"chunk_key_encoding": {"name": "default", "configuration": {"separator": "/../"}}},
+            "the separator",
+        ),
     ],
 )
 def test_zarr_metadata(replay, change, message):

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from programs import names_in, need
 from tables import random_table
+
+from programs import names_in, need
 
 PAYLOADS = ["bool", "int8", "uint32", "int64", "float32", "float64", "timestamp"]
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}

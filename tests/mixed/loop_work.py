@@ -4,6 +4,7 @@ import re
 import textwrap
 
 import nests
+
 from programs import need
 
 FORMS = ["({} + {})", "({} - {})", "np.minimum({}, {})", "np.maximum({}, {})", "np.where({} > 1, {}, 2)"]

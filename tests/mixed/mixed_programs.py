@@ -12,9 +12,10 @@ import numpy as np
 from frame_work import FrameWork
 from library_steps import WITH_GAPS, WITHOUT_GAPS
 from loop_work import LoopWork
-from programs import SMALL_SHAPES, Program, Unsuitable, Value, names_in, need
 from scopes import reference_scope
 from sparse_work import SparseWork
+
+from programs import SMALL_SHAPES, Program, Unsuitable, Value, names_in, need
 
 # How often a program has each kind of work beside dense work. It has at least one.
 KINDS = {"sparse": 0.55, "frame": 0.25, "loop": 0.3}

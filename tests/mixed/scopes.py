@@ -6,7 +6,6 @@ import linecache
 import random
 
 import numpy as np
-import programs
 import pyarrow.ipc
 import pyarrow.parquet
 import scipy.io
@@ -14,6 +13,7 @@ import scipy.sparse
 from input_files import Files
 from tables import random_table
 
+import programs
 import tempe as tp
 
 

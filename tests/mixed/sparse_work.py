@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 import scipy.sparse
-from programs import need
 from sparse_steps import ENDS, STEPS
+
+from programs import need
 
 EXACT_ENDS = [end[0] for end in ENDS[1:] if "var" not in end[0]]
 CALL = re.compile(r"\b(s|d|cut|pick)\(((?:[^()]|\([^()]*\))*)\)")

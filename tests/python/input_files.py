@@ -3,9 +3,9 @@
 import random
 
 import numpy as np
-import programs
 from netcdf_files import save
 
+import programs
 import tempe as tp
 
 

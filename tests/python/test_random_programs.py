@@ -7,10 +7,10 @@ import os
 
 import numpy as np
 import pytest
-from programs import Program
 from support import bits, same
 
 import tempe as tp
+from programs import Program
 
 SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "300").split(":")))
 

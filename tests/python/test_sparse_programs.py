@@ -9,10 +9,10 @@ import os
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from programs import updated
 from sparse_steps import ENDS, STEPS
 
 import tempe as tp
+from programs import updated
 
 SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "100").split(":")))
 

@@ -6,11 +6,11 @@ TEMPE_TEST_SEEDS=5000 runs more of them, and TEMPE_TEST_SEEDS=5000:9000 others.
 import os
 
 import numpy as np
-import programs
 import pytest
 from input_files import Files
 from support import bits, same
 
+import programs
 import tempe as tp
 
 SEEDS = range(*map(int, os.environ.get("TEMPE_TEST_SEEDS", "40").split(":")))
