@@ -32,6 +32,23 @@ tempe.program {
   tempe.yield %d, %h : tensor<899xf64>, tensor<3xf64>
 }
 // -----
+// One cheap step is taken again in each of two slices, but not one that reads two arrays.
+// CHECK-LABEL: tempe.program
+// CHECK: tempe.map "neg" %arg0 :
+// CHECK: tempe.map "add" %arg0, %arg1 {anchor}
+tempe.program {
+^bb0(%x: tensor<900xf64>, %y: tensor<900xf64>):
+  %n = tempe.map "neg" %x : (tensor<900xf64>) -> tensor<900xf64>
+  %s = tempe.map "add" %x, %y : (tensor<900xf64>, tensor<900xf64>) -> tensor<900xf64>
+  %a = tempe.view %n affine_map<(i) -> (i)> : tensor<900xf64> -> tensor<899xf64>
+  %b = tempe.view %n affine_map<(i) -> (i + 1)> : tensor<900xf64> -> tensor<899xf64>
+  %c = tempe.view %s affine_map<(i) -> (i)> : tensor<900xf64> -> tensor<899xf64>
+  %d = tempe.view %s affine_map<(i) -> (i + 1)> : tensor<900xf64> -> tensor<899xf64>
+  %p = tempe.map "mul" %a, %b : (tensor<899xf64>, tensor<899xf64>) -> tensor<899xf64>
+  %q = tempe.map "mul" %c, %d : (tensor<899xf64>, tensor<899xf64>) -> tensor<899xf64>
+  tempe.yield %p, %q : tensor<899xf64>, tensor<899xf64>
+}
+// -----
 // A product's small operand is made once, and its large one tile by tile.
 // CHECK-LABEL: tempe.program
 // CHECK: tempe.map "exp" %arg0 :

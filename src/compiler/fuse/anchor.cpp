@@ -13,6 +13,7 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
+constexpr size_t kFewSlices = 3;
 constexpr size_t kMostSlices = 8;
 constexpr size_t kManyReaders = 8;
 constexpr int kLongChain = 8;
@@ -150,8 +151,24 @@ bool tests_repeated_value(Operation* op) {
   });
 }
 
+/// One cheap step from one array in memory, as in `x - mean`, is quicker to take again in a few slices than
+/// to store and load.
+bool is_cheap_in_slices(Operation* op, const Demand& demand) {
+  auto map = mlir::dyn_cast<ir::MapOp>(op);
+  if (!map || info(map.scalar_op()).cost > 1 || demand.repeats.size() > kFewSlices || demand.orders.size() > 1 ||
+      llvm::any_of(demand.repeats, [](const auto& path) { return path.second > 1; }))
+    return false;
+  const auto arrays = llvm::to_vector(llvm::make_filter_range(op->getOperands(), [](Value operand) {
+    auto view = operand.getDefiningOp<ir::ViewOp>();
+    return !view || ir::count_of(view.getSource()) > 1;
+  }));
+  return arrays.size() == 1 && !is_elementwise(arrays[0].getDefiningOp());
+}
+
 bool is_worth_a_nest(Operation* op, const Demand& demand) {
-  if (mlir::isa<ir::ViewOp, ir::IotaOp>(op) || widens_indices(op) || tests_repeated_value(op)) return false;
+  if (mlir::isa<ir::ViewOp, ir::IotaOp>(op) || widens_indices(op) || tests_repeated_value(op) ||
+      is_cheap_in_slices(op, demand))
+    return false;
   if (mlir::isa<ir::ConcatOp>(op) && demand.is_sliced()) return true;
   return demand.total() >= 1.5 || std::max(demand.repeats.size(), demand.orders.size()) > kMostSlices;
 }

@@ -10,10 +10,10 @@ namespace tempe::compiler {
 ///
 /// - reductions and products;
 /// - results, and what a call, a reshape or a gather needs in memory (views of these cost nothing, and are
-/// not marked);
+///   not marked);
 /// - values that inlining would compute several times over: those that are broadcast, the small operand of a
-/// product,
-///   those read through several slices, and long chains with very many readers;
+///   product, those read through several slices (unless they are one cheap step), and long chains with very
+///   many readers;
 /// - a concatenation that is read through a slice;
 /// - the end of a chain that has grown too costly to compile as one kernel.
 void choose_anchors(ir::ProgramOp program);
