@@ -36,10 +36,9 @@ double touched(const Program& program, Term load, const std::vector<const Statem
     }
     double count = 1;
     for (const Statement* loop : loops) count *= variables.contains(loop->id) ? rounds_of(*loop) : 1;
-    count = std::min(count, static_cast<double>(memory.shape[axis]));
-    bytes *= std::abs(memory.strides[axis]) == 1
-                 ? std::max(count, kLine / static_cast<double>(size_of(memory.type)))
-                 : count;
+    if (std::abs(memory.strides[axis]) == 1)
+      count = std::max(count, kLine / static_cast<double>(size_of(memory.type)));
+    bytes *= std::min(count, static_cast<double>(memory.shape[axis]));
   }
   return bytes;
 }
