@@ -1,8 +1,8 @@
 """How the first run of a program grows with its length: ./dev exec python benchmarks/compile_time.py
 
 Each program is random, so that its pieces share no kernel, and runs in a new process with an empty kernel
-cache. Its data is small, so its CPU time is that of compiling. Fails if an operation of the long program costs
-over twice as much as one of the short.
+cache. Its data is small, so its CPU time is that of compiling. Fails if an operation of the long program
+costs over twice as much as one of the short.
 """
 
 import argparse

@@ -45,9 +45,8 @@ def report(options: argparse.Namespace) -> int:
                 status = 1
     for (size, name), found in sorted(ratios.items(), reverse=True):
         mean, under = statistics.geometric_mean(found), sum(ratio < LEAST_RATIO for ratio in found)
-        print(
-            f"{size:7}{name:5}{mean:6.2f}x in the geometric mean; {under} of {len(found)} under {LEAST_RATIO}x"
-        )
+        losses = f"{under} of {len(found)} under {LEAST_RATIO}x"
+        print(f"{size:7}{name:5}{mean:6.2f}x in the geometric mean; {losses}")
     return status
 
 

@@ -50,7 +50,7 @@ def has_tables(inputs: tuple[Any, ...]) -> bool:
 
 
 def lazily(function: Function, inputs: tuple[Any, ...]) -> Call:
-    """A call that borrows NumPy's arrays and delivers NumPy's. Tables and sparse matrices are held already."""
+    """A call that borrows and delivers NumPy's arrays. Tables and sparse matrices are held already."""
     held = [tp.asarray(x).compute() if hasattr(x, "nnz") else x for x in with_frames(tp.frame, inputs)]
 
     def call() -> Any:

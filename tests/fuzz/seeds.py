@@ -144,7 +144,8 @@ def csv_matrix():
 
 
 def json_lines():
-    text = '{"a": 1, "b": "\\u00e9\\ud83d\\ude00\\n", "c": [1, 2.5], "d": {"e": null}}\n{"a": -2e3, "t": "2024-01-31"}\n'
+    text = '{"a": 1, "b": "\\u00e9\\ud83d\\ude00\\n", "c": [1, 2.5], "d": {"e": null}}\n'
+    text += '{"a": -2e3, "t": "2024-01-31"}\n'
     yield from [text, *packed(text), '{"a": true, "t": "2024-01-31T10:00:00Z"}\r\n{"a": null}']
     yield from (
         joined('{"a": "31/01/24"}\n{"a": [1]}\n', kind, "%d/%m/%y") for kind in ["date", "list<int8>"]

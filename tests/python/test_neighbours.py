@@ -1,4 +1,4 @@
-"""Compiled loops that load several neighbours in a row give NumPy's bits, and read nothing outside the array."""
+"""Compiled loops that load several neighbours in a row give NumPy's bits, and stay within the array."""
 
 import ctypes
 import mmap

@@ -155,7 +155,8 @@ bool tests_repeated_value(Operation* op) {
 /// to store and load.
 bool is_cheap_in_slices(Operation* op, const Demand& demand) {
   auto map = mlir::dyn_cast<ir::MapOp>(op);
-  if (!map || info(map.scalar_op()).cost > 1 || demand.repeats.size() > kFewSlices || demand.orders.size() > 1 ||
+  if (!map || info(map.scalar_op()).cost > 1 || demand.repeats.size() > kFewSlices ||
+      demand.orders.size() > 1 ||
       llvm::any_of(demand.repeats, [](const auto& path) { return path.second > 1; }))
     return false;
   const auto arrays = llvm::to_vector(llvm::make_filter_range(op->getOperands(), [](Value operand) {
