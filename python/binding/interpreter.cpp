@@ -20,12 +20,16 @@ namespace {
 thread_local PyThreadState* suspended = nullptr;
 
 /// At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort the process.
+[[noreturn]] void wait_for_exit() {
+  while (true) pause();
+}
+
 template <class Call>
 void call_python(const Call& call) noexcept {
   try {
     call();
   } catch (...) {
-    while (true) pause();
+    wait_for_exit();
   }
 }
 
@@ -106,6 +110,7 @@ nb::object exception_type(ErrorKind kind) {
 }
 
 void translate(const std::exception_ptr& exception, void* /*unused*/) {
+  if (!exception) wait_for_exit();  // That unwinding is no exception of C++.
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
@@ -163,7 +168,7 @@ nb::object decode(std::string_view text) {
 void write_to_stream(std::string_view text, bool is_error) {
   const Resumed resumed;
   const nb::object stream = nb::module_::import_("sys").attr(is_error ? "stderr" : "stdout");
-  if (!stream.is_none()) stream.attr("write")(decode(text));
+  if (!stream.is_none()) call_at_any_time(stream.attr("write"), decode(text));
 }
 
 void restore_error() noexcept {

@@ -138,6 +138,35 @@ def test_exit_is_clean_while_threads_work_on_borrowed_memory():
         assert finish(process) == ""
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "tp.grad(lambda w: tp.sum(w * slow()))(tp.ones(3))",
+        "tp.asarray(Slow())",
+        "sys.stdout = Slow(); tp.load('talk.daphne').talk(10**9)",
+    ],
+)
+def test_exit_is_clean_while_tempe_calls_python_in_a_daemon_thread(call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "talk.daphne").write_text("def talk(n) { for (i in 1:n) print(i); }")
+    source = f"""
+        import sys, threading, time
+        started = threading.Event()
+        def slow(*_, **__):
+            started.set()
+            while True:
+                time.sleep(0.0001)
+        class Slow:
+            __array__ = write = slow
+            def flush(self): pass
+        def work():
+            {call}
+        threading.Thread(target=work, daemon=True).start()
+        started.wait()
+    """
+    assert run_python(source) == ""
+
+
 def test_defaults_follow_the_limits_of_the_process():
     output = run_python(f"""
         import os, sys
