@@ -40,6 +40,8 @@ class LentStream {
             [](ArrowArrayStream* lent) { lent->release = nullptr; }, this};
   }
 
+  void rethrow_failure() const { tempe::rethrow_failure(stream_); }
+
  private:
   static LentStream& owner(ArrowArrayStream* lent) { return *static_cast<LentStream*>(lent->private_data); }
 
@@ -133,8 +135,13 @@ class DuckEngine : public catalog::QueryEngine {
       session.at_end("DROP VIEW IF EXISTS tempe_written");
       expect(duckdb_arrow_scan(session.connection(), "tempe_written", &stream) == duck::State::Success,
              "a view of Arrow data");
-      session.run(fmt::format("COPY tempe_written TO {} ({}, USE_TMP_FILE false)",
-                              catalog::sql_string(std::filesystem::absolute(file).string()), options));
+      try {
+        session.run(fmt::format("COPY tempe_written TO {} ({}, USE_TMP_FILE false)",
+                                catalog::sql_string(std::filesystem::absolute(file).string()), options));
+      } catch (const Error&) {
+        lent.rethrow_failure();
+        throw;
+      }
     });
   }
 };

@@ -86,4 +86,7 @@ ArrowArray export_batch(const Batch& batch);
 /// types must be final.
 ArrowArrayStream export_stream(std::shared_ptr<const TableSource> source);
 
+/// Raises the error that a stream from `export_stream` has met, if any. Its reader got only the text.
+void rethrow_failure(const ArrowArrayStream& stream);
+
 }  // namespace tempe

@@ -98,6 +98,7 @@ struct Stream {
   Schema schema = source->schema();
   std::unique_ptr<TableScan> scan = source->scan(all_columns(schema));
   std::string error;
+  std::exception_ptr failure;
 
   template <class Work>
   static int guarded(ArrowArrayStream* stream, const Work& work) {
@@ -107,6 +108,7 @@ struct Stream {
       return 0;
     } catch (const std::exception& error) {
       self.error = error.what();
+      self.failure = std::current_exception();
       return EIO;
     }
   }
@@ -151,6 +153,11 @@ ArrowArrayStream export_stream(std::shared_ptr<const TableSource> source) {
             stream->release = nullptr;
           },
           new Stream{std::move(source)}};
+}
+
+void rethrow_failure(const ArrowArrayStream& stream) {
+  if (const std::exception_ptr failure = static_cast<Stream*>(stream.private_data)->failure)
+    std::rethrow_exception(failure);
 }
 
 }  // namespace tempe

@@ -10,8 +10,8 @@
 namespace tempe {
 
 /// Whether `check` holds in a forked child, which then exits normally. A child that hangs is ended by an
-/// alarm.
-inline bool holds_in_child(const std::function<bool()>& check) {
+/// alarm, and one that throws by `noexcept`: it would otherwise go on with the remaining tests.
+inline bool holds_in_child(const std::function<bool()>& check) noexcept {
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child == 0) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 
 #include "lang/console.h"
 #include "lang/daphne/builtins.h"
@@ -12,7 +13,9 @@ namespace {
 /// A constant or an empty matrix takes no memory, whatever its shape. An empty row still takes a line.
 void check_printable(const Shape& shape) {
   constexpr int64_t kMostCells = int64_t{1} << 36;
-  if (element_count(Shape(shape.begin(), std::ranges::find(shape, 0))) <= kMostCells) return;
+  if (std::accumulate(shape.begin(), std::ranges::find(shape, 0), int64_t{1}, std::multiplies()) <=
+      kMostCells)
+    return;
   throw Error(ErrorKind::Limit, fmt::format("cannot print {}: the limit is 2^36 cells", to_string(shape)),
               "print a slice of it");
 }
