@@ -7,7 +7,7 @@ target_link_libraries(tempe-unit-tests PRIVATE tempe_core GTest::gtest_main)
 add_test(NAME unit COMMAND tempe-unit-tests)
 
 add_library(tempe-test-kernel OBJECT unit/kernel.c)
-target_compile_options(tempe-test-kernel PRIVATE -fno-asynchronous-unwind-tables)
+target_compile_options(tempe-test-kernel PRIVATE -fno-asynchronous-unwind-tables -fno-sanitize=all)
 add_dependencies(tempe-unit-tests tempe-test-kernel)
 set_property(SOURCE unit/kernel_cache_test.cpp
   PROPERTY COMPILE_DEFINITIONS "KERNEL_OBJECT=\"$<TARGET_OBJECTS:tempe-test-kernel>\"")

@@ -232,8 +232,8 @@ def test_the_unpacked_size_of_an_arrow_buffer_is_not_trusted(tmp_path, codec):
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.jsonl", "t.csv", "t.arrow"])
 def test_a_write_that_runs_out_of_memory_says_so_and_leaves_nothing(name, tmp_path):
-    with tp.config(memory=tp.memory_use().current + 1_000_000):
-        spilled = tp.sql("SELECT range AS a, 'row ' || range AS s FROM range(300000)").compute()
+    with tp.config(memory=tp.memory_use().current + 4_000_000):
+        spilled = tp.sql("SELECT range AS a, 'row ' || range AS s FROM range(1000000)").compute()
     with tp.config(memory=tp.memory_use().current + 10_000), pytest.raises(MemoryError, match="memory limit"):
         tp.write(spilled, tmp_path / name)
     assert not list(tmp_path.iterdir())
