@@ -18,7 +18,10 @@ use_sanitizer() {
   export TEMPE_SANITIZER=$1
   export ASAN_OPTIONS=$common:handle_abort=1:quarantine_size_mb=64:malloc_context_size=12
   export UBSAN_OPTIONS=print_stacktrace=1
-  export TSAN_OPTIONS=$common:die_after_fork=0:atexit_sleep_ms=0:suppressions=$root/tests/sanitizers/thread.txt
+  # The detector of deadlocks cannot count the locks that Arrow's allocator takes for a fork.
+  export TSAN_OPTIONS=$common:detect_deadlocks=0:die_after_fork=0:atexit_sleep_ms=0:suppressions=$root/tests/sanitizers/thread.txt
+  export _RJEM_MALLOC_CONF=background_thread:false # Polars would start a thread that ThreadSanitizer crashes in.
+  export OPENBLAS_NUM_THREADS=1                    # NumPy's threads wait for each other in ways that it cannot see.
 }
 
 # Reports go to files, since a test may hide a child's standard error, or expect it to fail.

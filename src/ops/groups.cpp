@@ -91,8 +91,11 @@ class GroupStep : public Step {
     std::vector<std::string> items;
     std::vector<size_t> positions;
     for (size_t i = 0; const Field& field : schema()) {
-      items.push_back(fmt::format("CAST({} AS {}) AS c{}", to_sql(values[i], read, "t."),
-                                  catalog::sql_type(field.type), i));
+      // Both zeros are one key, whose sign must not depend on which thread comes first.
+      const bool has_zeros =
+          i < key_count_ && field.type.kind == ColumnKind::Number && is_float(field.type.element);
+      items.push_back(fmt::format("CAST({} AS {}){} AS c{}", to_sql(values[i], read, "t."),
+                                  catalog::sql_type(field.type), has_zeros ? " + 0" : "", i));
       if (i < key_count_) {
         grouped.keys.push_back({fmt::format("c{}", i), field.type});
         positions.push_back(i + 1);

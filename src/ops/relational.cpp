@@ -250,12 +250,14 @@ class DistinctStep : public Step {
   Select select(Planner& planner) const override {
     const Select from = planner.numbered(input());
     std::string items;
-    for (const int i : all_columns(schema())) {
-      const bool is_key = std::ranges::find(keys_, i) != keys_.end();
-      items += is_key ? fmt::format("c{}, ", i) : fmt::format("arg_min_null(t.c{0}, t.o0) AS c{0}, ", i);
+    const Schema fields = schema();
+    for (const int i : all_columns(fields)) {
+      // Equal floats may still differ, in the sign of a zero.
+      const bool is_same = std::ranges::find(keys_, i) != keys_.end() && !is_float(fields[i].type.element);
+      items += is_same ? fmt::format("c{}, ", i) : fmt::format("arg_min_null(t.c{0}, t.o0) AS c{0}, ", i);
     }
     std::string groups;
-    for (const int key : keys_) groups += fmt::format("{} c{}", groups.empty() ? "" : ",", key);
+    for (const int key : keys_) groups += fmt::format("{} t.c{}", groups.empty() ? "" : ",", key);
     return {fmt::format("SELECT {}min(t.o0) AS o0 FROM ({}) t GROUP BY{}", items, from.text, groups),
             Select::Flow::Shuffled};
   }

@@ -7,7 +7,9 @@ import nests
 
 from programs import need
 
-FORMS = ["({} + {})", "({} - {})", "np.minimum({}, {})", "np.maximum({}, {})", "np.where({} > 1, {}, 2)"]
+# Unfused, NumPy runs the loop, and may pick the other of two zeros. Adding 0 drops the sign.
+EXTREMES = ["(np.minimum({}, {}) + 0)", "(np.maximum({}, {}) + 0)"]
+FORMS = ["({} + {})", "({} - {})", *EXTREMES, "np.where({} > 1, {}, 2)"]
 FLOAT_FORMS = ["(({} + {}) * 0.5)", "({} * 0.25 - {})", "(np.abs({}) / (np.abs({}) + 1))"]
 ROW_WORK = [
     "b[i].sum()",

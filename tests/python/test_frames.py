@@ -314,3 +314,16 @@ def test_a_wide_frame_is_described_in_little_memory(monkeypatch):
         assert found["distinct"].to_list() == [len(set(column)) for column in x.T]
         assert np.allclose(found["mean"].to_list(), x.mean(axis=0))
     """)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("first", [0.0, -0.0])
+def test_the_sign_of_a_zero_key_does_not_depend_on_the_threads(dtype, first):
+    x = np.full(400_000, -first, dtype)
+    x[:100_000], x[100_000] = 1, first
+    frame = tp.frame({"x": x})
+    with tp.config(num_threads=4):
+        kept = np.asarray(frame.distinct("x")["x"])
+        keys = np.asarray(frame.group_by("x").count()["x"])
+    assert kept.tobytes() == np.array([1, first], dtype).tobytes()
+    assert keys.tobytes() == np.array([0, 1], dtype).tobytes()
