@@ -64,6 +64,13 @@ int main(int count, char** arguments) { return Py_BytesMain(count, arguments); }
   target_link_libraries(tempe-python PRIVATE Python::Python)
 endfunction()
 
+# Clang 22's usual allocator of registers overwrites the exception at a landing pad of `Frame::stream`.
+function(tempe_avoid_miscompilation)
+  set_source_files_properties(src/array/frame.cpp TARGET_DIRECTORY tempe_array
+    PROPERTIES COMPILE_OPTIONS "-mllvm;-regalloc=basic")
+endfunction()
+
+cmake_language(DEFER CALL tempe_avoid_miscompilation)
 if(TEMPE_SANITIZER STREQUAL address)
   cmake_language(DEFER CALL tempe_guide_fuzzer)
   cmake_language(DEFER CALL tempe_stop_llvm_poisoning)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tempe import _elementwise, _reductions
 from tempe._creation import asarray
+from tempe._dtypes import result_type
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -84,6 +85,8 @@ def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], defau
         raise ValueError(
             f"select needs as many choices as conditions, not {len(choicelist)} for {len(condlist)}"
         )
-    for condition, choice in zip(condlist[::-1], choicelist[::-1], strict=True):
+    choices = [x if type(x) in (int, float, complex) else asarray(x) for x in (*choicelist, default)]
+    default = asarray(default, dtype=result_type(*choices))
+    for condition, choice in zip(condlist[::-1], choices[-2::-1], strict=True):
         default = _elementwise.where(condition, choice, default)
-    return asarray(default)
+    return default

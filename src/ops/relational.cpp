@@ -254,7 +254,7 @@ class DistinctStep : public Step {
     for (const int i : all_columns(fields)) {
       // Equal floats may still differ, in the sign of a zero.
       const bool is_same = std::ranges::find(keys_, i) != keys_.end() && !is_float(fields[i].type.element);
-      items += is_same ? fmt::format("c{}, ", i) : fmt::format("arg_min_null(t.c{0}, t.o0) AS c{0}, ", i);
+      items += is_same ? fmt::format("c{}, ", i) : fmt::format("{} AS c{}, ", first_of(i, fields[i].type), i);
     }
     std::string groups;
     for (const int key : keys_) groups += fmt::format("{} t.c{}", groups.empty() ? "" : ",", key);
@@ -263,6 +263,13 @@ class DistinctStep : public Step {
   }
 
  private:
+  /// DuckDB would hold a FLOAT as a sort key, in which a zero has no sign.
+  static std::string first_of(int column, ColumnType type) {
+    if (type == ColumnType::number(DType::F32))
+      return fmt::format("arg_min_null(t.c{}::DOUBLE, t.o0)::FLOAT", column);
+    return fmt::format("arg_min_null(t.c{}, t.o0)", column);
+  }
+
   std::vector<int> keys_;
 };
 

@@ -22,6 +22,7 @@ def test_mixed_programs_agree(place, count, reached):
     summary = output("run.py", f"0:{count}", "--on", place)
     assert summary.startswith(f"{count} programs, 0 disagreements")
     assert reached in summary
+    assert "rounded otherwise" not in summary
 
 
 def test_a_short_soak_leaves_no_descriptor_buffer_or_file():

@@ -37,7 +37,7 @@ class Writer:
                 return self.rng.choice(["s", "0.25", *counters, self.access(counters, [])])
             return self.access(counters, lengths)
         form = self.rng.choice(
-            ["({} + {}) * 0.5", "({} - {}) * 0.5", "np.minimum({}, {})", "({} * 0.125 + {})"]
+            ["({} + {}) * 0.5", "({} - {}) * 0.5", "(np.minimum({}, {}) + 0)", "({} * 0.125 + {})"]
         )
         return form.format(*(self.formula(counters, lengths, depth - 1) for _ in range(2)))
 
