@@ -22,6 +22,7 @@ function(tempe_install_headers)
     base/error.h
     base/mix.h
     base/mutex.h
+    base/once.h
     base/parallel.h
     base/settings.h
     base/spans.h

@@ -22,6 +22,7 @@ use_sanitizer() {
   export TSAN_OPTIONS=$common:detect_deadlocks=0:die_after_fork=0:atexit_sleep_ms=0:suppressions=$root/tests/sanitizers/thread.txt
   export _RJEM_MALLOC_CONF=background_thread:false # Polars would start a thread that ThreadSanitizer crashes in.
   export OPENBLAS_NUM_THREADS=1                    # NumPy's threads wait for each other in ways that it cannot see.
+  export PMIX_MCA_gds=hash                         # Its other store wants addresses that a sanitizer has taken.
 }
 
 # Reports go to files, since a test may hide a child's standard error, or expect it to fail.

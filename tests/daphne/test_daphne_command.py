@@ -203,6 +203,7 @@ def test_failed_write_is_an_error(script):
     assert "cannot write to standard output: No space left" in result.stderr
 
 
+@pytest.mark.unsanitized("it writes a file as it starts", only="thread")
 def test_a_limit_on_file_sizes_fails_only_the_scripts_write(tmp_path):
     (tmp_path / "s.daphne").write_text('X = seq(1, 100000); print(sum(X)); write(X, "x.csv");')
     command = f"ulimit -f 0; XDG_CACHE_HOME='{tmp_path}/cache' exec tempe run s.daphne"

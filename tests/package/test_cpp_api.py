@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.unsanitized("GCC builds these against the ordinary build")
+
 ROOT = Path(__file__).resolve().parents[2]
 
 

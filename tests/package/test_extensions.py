@@ -16,6 +16,8 @@ from scipy.spatial.distance import cdist
 
 import tempe as tp
 
+pytestmark = pytest.mark.unsanitized("GCC builds these against the ordinary build")
+
 rng = np.random.default_rng(0)
 
 

@@ -264,6 +264,7 @@ def test_the_command_needs_no_large_stack(tmp_path):
     assert subprocess.check_output(["bash", "-c", command], text=True) == "1901\n1\n"
 
 
+@pytest.mark.unsanitized("it cannot follow a change of stacks", only="thread")
 def test_a_thread_needs_no_large_stack(tmp_path):
     Path("s.daphne").write_text(DEEP)
     code = """

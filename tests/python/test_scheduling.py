@@ -90,6 +90,7 @@ def test_only_pinning_loads_hwloc_and_threads_are_freed_afterwards(machine):
     assert run_python(script, **machine) == "False\nTrue\n"
 
 
+@pytest.mark.unsanitized("a sanitizer needs terabytes of addresses")
 def test_threads_that_the_system_refuses_are_done_without():
     """Each thread asks for a stack of 1 GiB, in an address space of 4."""
     script = "print(sum(sin(seq(1.0, 5000000.0, 1.0))));"

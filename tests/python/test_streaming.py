@@ -302,6 +302,7 @@ def test_an_interrupt_leaves_the_old_output(tmp_path):
     assert names_in(tmp_path) == ["holes.npy", "out.npy"]
 
 
+@pytest.mark.unsanitized("a sanitizer has memory of its own")
 def test_resident_memory_stays_near_the_budget(tmp_path):
     np.lib.format.open_memmap(tmp_path / "holes.npy", "w+", np.float64, (5000, 5000))
     source = f"""

@@ -174,11 +174,16 @@ def test_reordered_examples_leave_room_for_a_full_window(tmp_path):
 
 
 def test_workers(tmp_path, data):
-    stores = [tp.store.create(tmp_path / name, WIDTH) for name in "abcd"]
+    stores = [tp.store.create(tmp_path / name, WIDTH) for name in "ab"]
     assert stores[0].train(*data, batch=5, workers=3) == stores[1].train(*data, batch=15)
     np.testing.assert_array_equal(stores[0].array(), stores[1].array())
-    free = stores[2].train(*data, batch=5, workers=3, mode="async", epochs=3)
-    assert free == pytest.approx(stores[3].train(*data, batch=5, epochs=3), rel=0.02)
+
+
+@pytest.mark.unsanitized("these workers race on purpose", only="thread")
+def test_workers_that_do_not_wait(tmp_path, data):
+    stores = [tp.store.create(tmp_path / name, WIDTH) for name in "ab"]
+    free = stores[0].train(*data, batch=5, workers=3, mode="async", epochs=3)
+    assert free == pytest.approx(stores[1].train(*data, batch=5, epochs=3), rel=0.02)
 
 
 @pytest.mark.parametrize("limits", LIMITS)

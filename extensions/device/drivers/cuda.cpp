@@ -1,10 +1,10 @@
 #include <array>
 #include <bit>
-#include <mutex>
 
 #include "drivers/cuda_libraries.h"
 #include "drivers/driver.h"
 #include "tempe/base/error.h"
+#include "tempe/base/once.h"
 #include "tempe/base/shape.h"
 
 namespace tempe::device {
@@ -220,7 +220,7 @@ class Cuda : public Driver, public Libraries {
 
  private:
   void* context() {
-    std::call_once(started_, [&] { check(driver().cuDevicePrimaryCtxRetain(&context_, device_), "start"); });
+    started_([&] { check(driver().cuDevicePrimaryCtxRetain(&context_, device_), "start"); });
     return context_;
   }
 
@@ -247,7 +247,7 @@ class Cuda : public Driver, public Libraries {
   int device_ = 0;
   int capability_ = 0;
   Traits traits_;
-  std::once_flag started_;
+  Once started_;
   void* context_ = nullptr;
   void* blas_ = nullptr;
   void* solver_ = nullptr;

@@ -5,11 +5,11 @@
 #include <array>
 #include <bit>
 #include <fstream>
-#include <mutex>
 #include <utility>
 
 #include "drivers/driver.h"
 #include "drivers/symbols.h"
+#include "tempe/base/once.h"
 
 namespace tempe::device {
 namespace {
@@ -200,7 +200,7 @@ class OpenCl : public Driver {
   }
 
   cl_context context() {
-    std::call_once(started_, [&] {
+    started_([&] {
       context_ = make("a context", api().clCreateContext, nullptr, 1, &device_, nullptr, nullptr);
       for (cl_command_queue* queue : {&queue_, &up_, &down_, &placing_})
         *queue = make("a queue", api().clCreateCommandQueue, context_, device_, 0);
@@ -244,7 +244,7 @@ class OpenCl : public Driver {
   }
 
   cl_kernel find_in_binaries(const std::string& kernel) {
-    std::call_once(listed_, [&] {
+    listed_([&] {
       binaries_.clear();
       const std::optional<std::filesystem::path> folder = kernel_folder();
       for (const auto& entry :
@@ -262,13 +262,13 @@ class OpenCl : public Driver {
 
   cl_device_id device_;
   Traits traits_;
-  std::once_flag started_;
+  Once started_;
   cl_context context_ = nullptr;
   cl_command_queue queue_ = nullptr;
   cl_command_queue up_ = nullptr;
   cl_command_queue down_ = nullptr;
   cl_command_queue placing_ = nullptr;  ///< For new memory, which need not wait for kernels.
-  std::once_flag listed_;
+  Once listed_;
   std::vector<cl_program> binaries_;
 };
 

@@ -8,6 +8,7 @@
 #include "run/machine.h"
 #include "run/residents.h"
 #include "run/step.h"
+#include "tempe/base/once.h"
 #include "tempe/base/spans.h"
 #include "tempe/prim/serial.h"
 #include "tempe/runtime/work.h"
@@ -112,7 +113,7 @@ std::string kernels_text(size_t count) { return fmt::format("{} kernel{}", count
 class Placer : public runtime::Accelerator {
  public:
   explicit Placer(std::string_view name) : name_(name), is_auto_(name == "auto") {
-    if (!is_auto_) std::call_once(opened_, [&] { open(processors_named(name)); });
+    if (!is_auto_) opened_([&] { open(processors_named(name)); });
   }
 
   bool run(const Plan& plan, const Step& step, std::span<const Dense> slots,
@@ -220,13 +221,13 @@ class Placer : public runtime::Accelerator {
   }
 
   const std::vector<Processor*>& processors() {
-    std::call_once(opened_, [&] { open(processors_for_auto()); });
+    opened_([&] { open(processors_for_auto()); });
     return processors_;
   }
 
   /// Those that take pieces.
   const std::vector<Processor*>& sharers() {
-    std::call_once(shared_, [&] {
+    shared_([&] {
       sharers_ = {processors_[0]};
       std::copy_if(processors_.begin() + 1, processors_.end(), std::back_inserter(sharers_), is_available);
     });
@@ -327,10 +328,10 @@ class Placer : public runtime::Accelerator {
 
   std::string name_;
   bool is_auto_;
-  std::once_flag opened_;
+  Once opened_;
   std::atomic<bool> is_open_ = false;
   std::vector<Processor*> processors_;
-  std::once_flag shared_;
+  Once shared_;
   std::vector<Processor*> sharers_;
   std::atomic<double> spent_ = 0;  ///< The seconds of large work that the CPU has done, before any was open.
   Records<Lowered> steps_;

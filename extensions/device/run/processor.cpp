@@ -61,7 +61,7 @@ Block::~Block() {
 }
 
 int64_t Processor::capacity() {
-  std::call_once(sized_, [&] {
+  sized_([&] {
     const auto [free, largest] = driver.memory();
     const int64_t allowed = with_environment_variable("TEMPE_DEVICE_MEMORY", [](std::string_view limit) {
       return limit.empty() ? INT64_MAX : parse_bytes(limit);

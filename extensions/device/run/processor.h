@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "drivers/driver.h"
+#include "tempe/base/once.h"
 
 namespace tempe::device {
 
@@ -84,7 +85,7 @@ class Processor {
   void empty_pool();
   void wait_for_borrowers();
 
-  std::once_flag sized_;
+  Once sized_;
   int64_t capacity_ = 0;
   int64_t largest_ = 0;
   std::atomic<int64_t> in_use_ = 0;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/once.h"
 #include "base/spans.h"
 #include "io/csv/consumers.h"
 #include "io/csv/shared_table.h"
@@ -88,7 +89,7 @@ class CsvTable : public TableSource, public Shareable {
           index = reader_.read_next(builder);
         } catch (const Flaw& flaw) {
           if (flaw.kind != Flaw::Kind::Misfit || known_->complete[flaw.field] != 0) throw;
-          std::call_once(widening_, [&] { widened_ = table_.widen(columns_, flaw); });
+          widening_([&] { widened_ = table_.widen(columns_, flaw); });
           throw SchemaWidened(widened_);
         }
       });
@@ -100,7 +101,7 @@ class CsvTable : public TableSource, public Shareable {
     std::vector<int> columns_;
     std::shared_ptr<const Knowledge> known_;
     BlockReader reader_;
-    std::once_flag widening_;
+    Once widening_;
     std::string widened_;
   };
 

@@ -201,7 +201,7 @@ Dense RecordsReader::bytes(size_t buffer, int64_t begin, int64_t end) {
   require(begin >= 0 && begin <= end);
   if (head_.codec && begin < end) {
     auto& [once, whole] = unpacked_[buffer];
-    std::call_once(once, [&] { whole = unpack(stored); });
+    once([&] { whole = unpack(stored); });
     require(end <= whole.size());
     return {whole.buffer, whole.data + begin, DType::U8, {end - begin}, {1}};
   }

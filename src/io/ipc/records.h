@@ -1,10 +1,10 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/once.h"
 #include "data/table.h"
 #include "io/file.h"
 #include "io/ipc/flatbuffer.h"
@@ -60,7 +60,7 @@ class RecordsReader {
 
   const InputFile& file_;
   const RecordsHead& head_;
-  std::vector<std::pair<std::once_flag, Dense>> unpacked_;
+  std::vector<std::pair<Once, Dense>> unpacked_;
 };
 
 }  // namespace tempe::io::ipc
