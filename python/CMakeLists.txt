@@ -30,3 +30,4 @@ set_target_properties(tempe_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_D
 target_include_directories(tempe_python PRIVATE binding)
 target_link_libraries(tempe_python PRIVATE tempe_core Python::NumPy)
 target_link_options(tempe_python PRIVATE LINKER:--wrap=_Znwm,--wrap=_ZdlPvm) # See src/base/small_blocks.cpp.
+target_link_options(tempe_python PRIVATE LINKER:--wrap=__gxx_personality_v0) # See binding/daemon_exit.cpp.

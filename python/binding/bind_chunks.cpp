@@ -27,7 +27,7 @@ class ChunkSource final : public BlockSource {
     for (const auto& [start, count, step] : ranges)
       slices.append(nb::slice(start, start + ((count - 1) * step) + 1, step));
     try {
-      const Array part = from_numpy(call_at_any_time(function_, nb::tuple(slices)), type_.type);
+      const Array part = from_numpy(function_(nb::tuple(slices)), type_.type);
       const Shape shape = shape_of({ranges.begin(), ranges.end()});
       if (part.shape() != shape) {
         fail(ErrorKind::Shape, "part of a Dask array has the shape {}, where its chunks promise {}",

@@ -89,7 +89,7 @@ class PythonTransport final : public cluster::Transport {
     const nb::list batches = listed(parts);
     const nb::object parcels = call("fetch", batches);
     const nb::object next = nb::builtins()["next"];
-    for (size_t i = 0; i < batches.size(); ++i) unpack(call_at_any_time(next, parcels), *into);
+    for (size_t i = 0; i < batches.size(); ++i) unpack(next(parcels), *into);
   }
 
   std::vector<std::string> run(std::span<const cluster::Task> tasks,
@@ -122,8 +122,7 @@ class PythonTransport final : public cluster::Transport {
  private:
   template <class... Arguments>
   nb::object call(const char* method, const Arguments&... arguments) const {
-    return call_at_any_time(nb::module_::import_("operator").attr("methodcaller")(method, arguments...),
-                            workers_);
+    return workers_.attr(method)(arguments...);
   }
 
   /// For each batch: its worker, its share and which bytes; or else a parcel from here.

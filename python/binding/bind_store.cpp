@@ -38,7 +38,7 @@ stores::Gradient to_gradient(nb::handle function) {
   if (function.is_none()) return {};
   return [function](const Array& p, const Array& y) {
     const Locked locked;
-    return to_array(call_at_any_time(function, nb::make_tuple(wrap(p), wrap(y))));
+    return to_array(function(nb::make_tuple(wrap(p), wrap(y))));
   };
 }
 

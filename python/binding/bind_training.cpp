@@ -17,7 +17,7 @@ nb::tuple value_and_grad(nb::handle function, nb::handle objects) {
   const std::vector<Array> arguments = arrays_of(objects);
   const auto call = [function](std::span<const Array> watched) {
     const Locked locked;
-    return to_array(call_at_any_time(function, to_python(std::vector(watched.begin(), watched.end()))));
+    return to_array(function(to_python(std::vector(watched.begin(), watched.end()))));
   };
   const ops::ValueAndGradients result = [&] {
     const Unlocked unlocked;

@@ -1,7 +1,5 @@
 #include "interpreter.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <string>
 #include <utility>
@@ -19,23 +17,7 @@ namespace {
 /// Set while this thread has released the GIL.
 thread_local PyThreadState* suspended = nullptr;
 
-/// At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort the process.
-[[noreturn]] void wait_for_exit() {
-  while (true) pause();
-}
-
-template <class Call>
-void call_python(const Call& call) noexcept {
-  try {
-    call();
-  } catch (...) {
-    wait_for_exit();
-  }
-}
-
-void resume() noexcept {
-  call_python([] { PyEval_RestoreThread(std::exchange(suspended, nullptr)); });
-}
+void resume() noexcept { PyEval_RestoreThread(std::exchange(suspended, nullptr)); }
 
 /// Takes the GIL back while it lives, if this thread has released it.
 struct Resumed {
@@ -52,11 +34,9 @@ void show_progress(std::string_view text) {
   const Resumed resumed;
   if (PyGILState_Check() == 0) return;
   const nb::error_scope pending_error;
-  call_python([&] {
-    PyObject* const module = PyImport_ImportModule("tempe._progress");
-    if (module != nullptr) Py_XDECREF(PyObject_CallMethod(module, "show", "s", std::string(text).c_str()));
-    Py_XDECREF(module);
-  });
+  PyObject* const module = PyImport_ImportModule("tempe._progress");
+  if (module != nullptr) Py_XDECREF(PyObject_CallMethod(module, "show", "s", std::string(text).c_str()));
+  Py_XDECREF(module);
   // A broken stream must not stop the work, but Ctrl-C must.
   if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) != 0) PyErr_SetInterrupt();
   PyErr_Clear();
@@ -110,7 +90,6 @@ nb::object exception_type(ErrorKind kind) {
 }
 
 void translate(const std::exception_ptr& exception, void* /*unused*/) {
-  if (!exception) wait_for_exit();  // That unwinding is no exception of C++.
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
@@ -135,8 +114,12 @@ Unlocked::~Unlocked() {
   if (released_) resume();
 }
 
-Locked::Locked() : was_suspended_(suspended != nullptr) {
-  was_suspended_ ? resume() : call_python([&] { state_ = PyGILState_Ensure(); });
+Locked::Locked() noexcept : was_suspended_(suspended != nullptr) {
+  if (was_suspended_) {
+    resume();
+  } else {
+    state_ = PyGILState_Ensure();
+  }
 }
 
 Locked::~Locked() {
@@ -145,13 +128,6 @@ Locked::~Locked() {
   } else {
     PyGILState_Release(state_);
   }
-}
-
-nb::object call_at_any_time(nb::handle function, nb::handle argument) {
-  PyObject* result = nullptr;
-  call_python([&] { result = PyObject_CallOneArg(function.ptr(), argument.ptr()); });
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
 }
 
 std::shared_ptr<void> keep_alive(nb::object object) {
@@ -168,7 +144,7 @@ nb::object decode(std::string_view text) {
 void write_to_stream(std::string_view text, bool is_error) {
   const Resumed resumed;
   const nb::object stream = nb::module_::import_("sys").attr(is_error ? "stderr" : "stdout");
-  if (!stream.is_none()) call_at_any_time(stream.attr("write"), decode(text));
+  if (!stream.is_none()) stream.attr("write")(decode(text));
 }
 
 void restore_error() noexcept {

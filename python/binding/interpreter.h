@@ -26,7 +26,7 @@ class Unlocked {
 /// Holds the GIL while it lives, on any thread.
 class Locked {
  public:
-  Locked();
+  Locked() noexcept;
   ~Locked();
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
@@ -35,9 +35,6 @@ class Locked {
   bool was_suspended_;
   PyGILState_STATE state_{};
 };
-
-/// `function(argument)`, from a thread that may still be at work when the interpreter ends.
-nb::object call_at_any_time(nb::handle function, nb::handle argument);
 
 /// Holds a Python object. It may be dropped on any thread, under any lock, and after the interpreter has
 /// ended.

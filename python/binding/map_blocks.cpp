@@ -28,7 +28,7 @@ Dense lasting(Dense block) {
 void run_block(nb::handle function, std::span<const Dense> operands, const Dense& result) {
   nb::list blocks;
   for (const Dense& operand : operands) blocks.append(to_numpy(operand));
-  const nb::object answer = call_at_any_time(function, blocks);
+  const nb::object answer = function(blocks);
   Py_buffer bytes;
   if (PyObject_GetBuffer(answer.ptr(), &bytes, PyBUF_C_CONTIGUOUS) != 0) throw nb::python_error();
   const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> release(&bytes, PyBuffer_Release);

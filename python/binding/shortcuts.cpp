@@ -80,7 +80,7 @@ nb::object array_function(nb::handle self, nb::handle function, nb::handle types
   std::vector<PyObject*> all(items_of(arguments).begin(), items_of(arguments).end());
   for (const auto& [name, value] : options) all.push_back(value.ptr());
   const nb::object result =
-      try_shortcut(function, all, options.size() == 0 ? nb::tuple() : nb::tuple(nb::handle(options)));
+      try_shortcut(function, all, options.empty() ? nb::tuple() : nb::tuple(nb::handle(options)));
   return result ? result : self.attr("_array_function")(function, types, arguments, options);
 }
 

@@ -143,6 +143,9 @@ def test_exit_is_clean_while_threads_work_on_borrowed_memory():
     [
         "tp.grad(lambda w: tp.sum(w * slow()))(tp.ones(3))",
         "tp.asarray(Slow())",
+        "tp.concat([tp.ones(3), Slow()])",
+        "tp.zeros([Slow()])",
+        "tp.ones(3).__array_ufunc__(__import__('numpy').add, 'outer', tp.ones(3), Slow())",
         "sys.stdout = Slow(); tp.load('talk.daphne').talk(10**9)",
     ],
 )
@@ -157,7 +160,7 @@ def test_exit_is_clean_while_tempe_calls_python_in_a_daemon_thread(call, tmp_pat
             while True:
                 time.sleep(0.0001)
         class Slow:
-            __array__ = write = slow
+            __array__ = __index__ = write = slow
             def flush(self): pass
         def work():
             {call}
