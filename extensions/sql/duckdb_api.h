@@ -74,6 +74,7 @@ State duckdb_create_config(Config** config);
 State duckdb_set_config(Config* config, const char* name, const char* value);
 void duckdb_destroy_config(Config** config);
 State duckdb_open_ext(const char* path, Database** database, Config* config, char** error);
+void duckdb_close(Database** database);
 State duckdb_connect(Database* database, Connection** connection);
 void duckdb_disconnect(Connection** connection);
 void duckdb_interrupt(Connection* connection);

@@ -40,6 +40,7 @@ struct Instance {
   std::timed_mutex turns;
   std::atomic<std::thread::id> user;
   duck::Database* database = nullptr;
+  int64_t sessions = 0;
   Exchange* exchange = nullptr;
   std::map<std::string, std::string> settings;
   std::filesystem::path spill_folder;
@@ -91,6 +92,16 @@ duck::Database* open_database() {
   if (duckdb_open_ext(nullptr, &database, config.get(), &error) != State::Success)
     fail(ErrorKind::File, "DuckDB cannot start: {}", error);
   return database;
+}
+
+/// DuckDB's eviction queues keep some 240 bytes for each buffer that it has freed, up to tens of MB. Opening
+/// it again costs as much as a few dozen small queries.
+void close_if_worn(Instance& instance) {
+  constexpr int64_t kMostSessions = 2048;
+  if (++instance.sessions % kMostSessions != 0) return;
+  instance.plans.clear();
+  instance.settings.clear();
+  duck::duckdb_close(&instance.database);
 }
 
 /// "LINE 7: ..." and the caret under it, as if the first lines were not there.
@@ -165,6 +176,7 @@ Session::Session(const std::filesystem::path& database)
   if (instance_.user == std::this_thread::get_id())
     fail(ErrorKind::Value, "a query cannot start while this thread runs another");
   while (!turn_.try_lock_for(20ms)) check_interrupt();
+  close_if_worn(instance_);
   const bool is_first = instance_.database == nullptr;
   if (is_first) instance_.database = open_database();
   connect();

@@ -38,3 +38,11 @@ def test_a_kept_plan_that_fails_leaves_the_next_run_alone():
     with pytest.raises(OverflowError):
         doubled(2**62)
     assert doubled(3) == [(6,)]
+
+
+def test_queries_go_on_when_duckdb_is_opened_again():
+    """That happens every 2,048 uses."""
+    table = tp.frame({"k": [0, 1, 0], "x": [1, 2, 3]})
+    for _ in range(2100):
+        assert table.group_by("k").agg(x=col("x").sum()).rows() == [(0, 4), (1, 2)]
+    assert tp.sql("SELECT sum(x), current_setting('TimeZone') FROM t", t=table).rows() == [(6, "UTC")]
