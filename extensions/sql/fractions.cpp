@@ -43,8 +43,10 @@ void check_quoted_fractions(Session& session, Tree& tree, const std::string& tex
   });
   if (fractions.empty()) return;
 
-  Tree plan = Tree::parse(session.string_of(
-      fmt::format("SELECT json_serialize_plan({}, optimize := false)", catalog::sql_string(text))));
+  // DuckDB writes Infinity and NaN, which are not JSON.
+  Tree plan = Tree::parse(session.string_of(fmt::format(
+      R"sql(SELECT regexp_replace(json_serialize_plan({}, optimize := false), '(\w":)(-?Infinity|NaN)', '\10', 'g'))sql",
+      catalog::sql_string(text))));
   walk(plan, [&](Tree& node) {
     if (text_at(node, "expression_class") != "BOUND_CAST") return true;
     const auto found = fractions.find(quoted_text(node["child"]));

@@ -87,14 +87,14 @@ class Array(_core.Variable):
     round = _method(_elementwise.round)
     searchsorted = _searching.searchsorted
     squeeze = _manipulation.squeeze
-    std = _method(_reductions.std)
+    std: Callable[..., Array] = _method(_reductions.std)
     sum = _method(_reductions.sum)
     swapaxes = _shapes.swapaxes
     take = _method(_searching.take)
     to_dask = _dask_arrays.to_dask
     to_scipy = sparse.to_scipy
     trace = _method(_products.trace)
-    var = _method(_reductions.var)
+    var: Callable[..., Array] = _method(_reductions.var)
 
     attrs = property(_labels.attrs)
     coords = property(_labels.coords)

@@ -62,7 +62,7 @@ def asarray(
             # NumPy would compute them one by one, and lose any gradient.
             return _core.stack([asarray(item, dtype) for item in obj], 0)
         return _core.from_numpy(obj, dtype, copy is False)
-    x: Array = obj  # type: ignore[assignment]
+    x: Array = obj
     if dtype is None or x.dtype == dtype:
         return _core.copy(x) if copy else x
     if copy is False:

@@ -102,11 +102,18 @@ class Series(Expression):
         return _columns.to_numpy(column, 0)
 
     def astype(self, dtype: DTypeLike, **options: Any) -> Any:
-        """Its values as an array of that type."""
+        """Its values as an array of that type. Integers and booleans cannot hold a missing value."""
         if not self._holds_numbers():
             return self.to_numpy().astype(dtype, **options)
-        series = self.cast("float64") if np.dtype(dtype) == np.float64 else self  # Then it may lose digits.
-        return series.to_array().astype(dtype, **options)
+        if np.dtype(dtype).kind in "fc":
+            series = (
+                self.cast(np.zeros(0, dtype).real.dtype) if self.type.endswith("int64") else self
+            )  # It may round.
+            return series.to_array().astype(dtype, **options)
+        values = self.to_array()
+        if values.dtype.kind == "f" and (values != values).any():
+            raise ValueError(f"{self._name!r} has missing values, which {np.dtype(dtype)} cannot hold")
+        return values.astype(dtype, **options)
 
     def to_list(self) -> list[Any]:
         """Python's own values, with None where one is missing."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tempe import _elementwise, _reductions
 from tempe._creation import asarray
@@ -85,7 +85,9 @@ def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], defau
         raise ValueError(
             f"select needs as many choices as conditions, not {len(choicelist)} for {len(condlist)}"
         )
-    choices = [x if type(x) in (int, float, complex) else asarray(x) for x in (*choicelist, default)]
+    choices: list[Any] = [
+        x if type(x) in (int, float, complex) else asarray(x) for x in (*choicelist, default)
+    ]
     default = asarray(default, dtype=result_type(*choices))
     for condition, choice in zip(condlist[::-1], choices[-2::-1], strict=True):
         default = _elementwise.where(condition, choice, default)

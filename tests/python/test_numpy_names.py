@@ -26,7 +26,8 @@ xp.flatnonzero(i); xp.compress([0, 1, 1], m, 1); v.compress([True]); xp.lexsort(
 xp.lexsort(i % 2); xp.sort(v, kind="stable"); xp.power(m, 2); xp.arcsin(v); xp.mod(i, 3); xp.fabs(i)
 xp.rint(i); xp.deg2rad(i); xp.degrees(m); xp.isposinf(n); xp.isneginf(n); xp.divmod(i, 4)[1]; divmod(m, 2)[0]
 xp.select([m > 1, m > 0], [i, -i], 9); xp.select([m > 0], []); xp.nan_to_num(n)
-xp.select([m > 1, m > 0], [i.astype(xp.int8), m > 2], 1); xp.select([m > 1, m > 0], [i.astype(xp.float32), 2.0])
+xp.select([m > 1, m > 0], [i.astype(xp.int8), m > 2], 1)
+xp.select([m > 1, m > 0], [i.astype(xp.float32), 2.0])
 xp.nan_to_num(n, nan=1, posinf=2, neginf=3); xp.nan_to_num(n.astype(xp.float32)); xp.nan_to_num(i)
 xp.isclose(n, n); xp.isclose(n, n, equal_nan=True); xp.isclose(m, m + 1e-6); xp.isclose(i, 1, atol=1)
 xp.isclose(1, [1, 2]); xp.polyval([1, -2, 3], m); xp.polyval(v, 2); xp.polyval([], v); xp.polyval(i[0], i)

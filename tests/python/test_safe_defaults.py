@@ -150,8 +150,24 @@ def test_integers_beside_a_missing_value_keep_their_digits(convert):
         convert(tp.frame({"id": [2**60 + 1, None]})["id"])
 
 
-def test_a_series_may_be_asked_to_round():
-    assert_array_equal(tp.frame({"id": [2**60 + 1, None]})["id"].astype(float), [2.0**60, np.nan])
+@pytest.mark.parametrize("dtype", [float, np.float32, complex])
+def test_a_series_may_be_asked_to_round(dtype):
+    found = tp.frame({"id": [2**60 + 1, None]})["id"].astype(dtype)
+    assert_array_equal(np.asarray(found), np.array([2.0**60, np.nan], dtype), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [int, bool])
+@pytest.mark.parametrize("value", [1, True, 1.0])
+def test_a_cast_makes_no_value_of_a_missing_one(value, dtype):
+    series = tp.frame({"k": [value, None]})["k"]
+    with pytest.raises(ValueError, match="'k' has missing values"):
+        series.astype(dtype)
+    assert series.fill_missing(value).astype(dtype).tolist() == [1, 1]
+
+
+def test_a_quoted_fraction_may_meet_an_infinity():
+    query = "FROM unnest([0, 'inf'::DOUBLE, '-inf'::DOUBLE]) t(e) WHERE e > '1.5'"
+    assert tp.sql(query).rows() == [(np.inf,)]
 
 
 def test_a_number_beyond_float64_in_a_query_is_named():
