@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 
+#include "array/small_work.h"
 #include "base/spans.h"
 #include "catalog/complex_arithmetic.h"
 #include "compiler/single_kernels.h"
@@ -152,8 +153,29 @@ Dense mapped(ScalarOp op, DType type, std::initializer_list<const Dense*> operan
   return result;
 }
 
+Dense fold(ScalarOp op, const Dense& x, DType type);
+
+/// One long running sum would lose digits in proportion to its length.
+Dense sum_in_blocks(const Dense& x, DType type) {
+  constexpr int64_t kBlock = 1024;
+  const int64_t count = (x.shape.back() - 1) / kBlock;
+  const int64_t step = x.strides.back();
+  Dense blocks = x;
+  blocks.shape.back() = count;
+  blocks.strides.back() = kBlock * step;
+  blocks.shape.push_back(kBlock);
+  blocks.strides.push_back(step);
+  Dense tail = x;
+  tail.data += count * kBlock * step * size_of(x.type);
+  tail.shape.back() -= count * kBlock;
+  const Dense most = fold(ScalarOp::Add, fold(ScalarOp::Add, blocks, type), type);
+  const Dense rest = fold(ScalarOp::Add, tail, type);
+  return mapped(ScalarOp::Add, type, {&most, &rest}, most.shape);
+}
+
 /// Folds the last axis.
 Dense fold(ScalarOp op, const Dense& x, DType type) {
+  if (op == ScalarOp::Add && is_float(type) && x.shape.back() > kSteppedWork) return sum_in_blocks(x, type);
   Dense result = Dense::allocate(type, {x.shape.begin(), x.shape.end() - 1});
   const std::array<const Dense*, 2> arrays = {&x, &result};
   Loops loops(arrays);

@@ -1,5 +1,7 @@
 """Arithmetic that similar engines have got wrong, on less than a vector and on many tiles."""
 
+import math
+
 import numpy as np
 import pytest
 from support import SIZES, agree, bits, same
@@ -125,3 +127,13 @@ def test_positions_and_counts_past_32_bits_are_right_in_two_dimensions():
 def test_a_float32_product_rounds_once():
     x = np.random.default_rng(0).normal(1, 1e-4, 1_000_000).astype(np.float32)
     same(tp.prod(x), np.float32(x.prod(dtype=np.float64)), rtol=2e-7)
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+@pytest.mark.parametrize("count", [8193, 9216, 1_000_003])
+def test_a_long_sum_keeps_its_digits(count, fuse):
+    x = np.full((count, 2), [0.1, 0.7])
+    expected = [math.fsum(column) for column in x.T]
+    with tp.config(fuse=fuse):
+        np.testing.assert_allclose(tp.asarray(x)[::-1].sum(axis=0), expected, rtol=5e-14)
+        np.testing.assert_allclose(tp.asarray(x).sum(), sum(expected), rtol=5e-14)
