@@ -40,6 +40,7 @@ def includes(*folders):
         ("compiler", "array/array.h", False),
     ],
 )
+@pytest.mark.unsanitized("it reads the ordinary build's flags")
 def test_an_include_compiles_only_the_right_way(layer, header, allowed):
     assert (ROOT / "src" / header).exists()
     result = preprocess_in(layer, f'#include "{header}"\n')

@@ -17,6 +17,7 @@ use_sanitizer() {
   local common="external_symbolizer_path=$env/bin/llvm-symbolizer:allocator_may_return_null=1"
   export TEMPE_SANITIZER=$1
   export ASAN_OPTIONS=$common:handle_abort=1:quarantine_size_mb=64:malloc_context_size=12
+  export LSAN_OPTIONS=suppressions=$root/tests/sanitizers/leak.txt:print_suppressions=0
   export UBSAN_OPTIONS=print_stacktrace=1
   # The detector of deadlocks cannot count the locks that Arrow's allocator takes for a fork.
   export TSAN_OPTIONS=$common:detect_deadlocks=0:die_after_fork=0:atexit_sleep_ms=0:suppressions=$root/tests/sanitizers/thread.txt
@@ -36,8 +37,8 @@ test_with_sanitizer() {
   TSAN_OPTIONS+=:log_path=$reports/report
   export PYTHONHOME=$env
   run_tests "${@:2}" || status=$?
-  if [[ -n $(ls "$reports") ]]; then
-    grep -h ^SUMMARY "$reports"/* | sort | uniq -c >&2 || true
+  # A file with no summary only remarks on a change of stacks.
+  if grep -rh ^SUMMARY "$reports" | sort | uniq -c >&2; then
     echo "dev: the reports are in $reports" >&2
     status=1
   fi

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -11,6 +13,7 @@ def run(name, *arguments):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+@pytest.mark.unsanitized("a sanitizer has memory of its own")
 def test_a_billion_parameters_stay_within_the_budget():
     output = run("clicks.py", "--examples", "10000", "--memory", "32M")
     assert float(re.search(r"accuracy on the examples: (\S+)", output)[1]) > 0.8

@@ -59,6 +59,7 @@ def test_each_pipeline_has_its_own_lines_bytes_and_operations(matrix):
 
 
 @pytest.mark.parametrize("order", [100, 600])
+@pytest.mark.unsanitized("it slows the measurement of the caches")
 def test_a_product_is_bound_by_arithmetic(order):
     a, b = (tp.asarray(np.ones((order, order))) for _ in range(2))
     with tp.profile() as profile:

@@ -89,6 +89,7 @@ TEST_F(Buffers, IdlePagesMakeWayForNewOnes) {
 }
 
 TEST_F(Buffers, IdlePagesAreBounded) {
+  if (kChecksAddresses) GTEST_SKIP() << "small buffers come from the sanitizer's allocator";
   Buffer::allocate(3072 * kMiB);
   EXPECT_LE(idle_page_bytes(), 2048 * kMiB);
   set_budget(100 * kMiB);

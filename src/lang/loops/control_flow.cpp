@@ -122,7 +122,7 @@ bool Recorder::execute(const Statement& statement) {
 
 bool Recorder::join_frames(Join& point, const std::function<void()>& body) {
   if (!join(point, body)) return false;
-  std::ranges::move(point.merged, &variable(0));
+  std::ranges::move(point.merged, stack_.data() + frame_);
   return true;
 }
 
