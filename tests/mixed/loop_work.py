@@ -75,7 +75,8 @@ class LoopWork:
             self.random.choice(ROW_WORK),
         ]
         body = f"for i in {self.rounds(a.shape[0], 24)}:\n    a[i] = {self.loop_formula(a, leaves)}"
-        need(a.is_float or "uint64" not in a.type)  # With an int64 it would give floats, which do not wrap.
+        # A uint64, such as an unsigned sum, would meet an int64 and give floats, which do not wrap.
+        need(a.type != "uint64" and not (a.type.startswith("uint") and "sum" in body and "where" in body))
         return self.call(body, a, b)
 
     def time_loop(self, x):
