@@ -56,7 +56,8 @@ class Assigner {
   std::optional<Assignment> run() && {
     for (const runtime::Accumulator& accumulator : pipeline_.accumulators) add_accumulator(accumulator);
     for (const Stage& stage : pipeline_.stages) {
-      if (!add_stage(stage)) return std::nullopt;
+      // Runs are dealt along the first dimension, and a pipeline of one tile may have none.
+      if (!add_stage(stage) || (stage.runs && pipeline_.extents.empty())) return std::nullopt;
       if (stage.runs) add_runs(stage, *stage.runs);
     }
     for (const runtime::Accumulator& accumulator : pipeline_.accumulators) {

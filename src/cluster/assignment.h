@@ -42,7 +42,7 @@ struct Deal {
 
 Shape grid_of(const runtime::Pipeline& pipeline);
 
-/// None if what the blocks write is too scattered to list. The offsets of runs must be here, unless their
+/// None if what the blocks write cannot be listed. The offsets of runs must be here, unless their
 /// slot has no buffer; the rows are then a guess.
 std::optional<Assignment> assign(const runtime::Plan& plan, const runtime::Step& step,
                                  std::span<const Dense> slots, const Box& blocks);

@@ -63,3 +63,18 @@ def test_explain_gives_the_bytes_of_training(tmp_path):
     (tmp_path / "a.daphne").write_text(same_training.SCRIPT + source.replace("'", '"'))
     plans = output(2, "tempe", "explain", tmp_path / "a.daphne", **EVERYTHING)
     assert "cluster: each round of `paramserv` in 2 parts moves" in plans
+
+
+def test_one_tile_of_sparse_rows_may_read_what_is_spread():
+    source = """
+        import scipy.sparse
+        a = scipy.sparse.random_array((13034, 3), density=0.01, format="csc", rng=0)
+        y, v = np.asfortranarray(np.arange(13034.0).reshape(-1, 2)), np.arange(13034.0)[::-1]
+        def product(xp, a):
+            x = xp.astype(xp.reshape(xp.arange(13034), y.shape) % 11, "float64")
+            outer = xp.outer(xp.ravel(x), xp.ravel(xp.asarray(y, copy=False))[:3])
+            return xp.asarray(v, copy=False) @ -(a * outer)
+        np.testing.assert_allclose(product(tp, tp.asarray(a)), product(np, a.toarray()))
+        print(tp.traffic().rounds > 0)
+    """
+    assert output(3, *python(source), **EVERYTHING) == "True\n"
