@@ -1,6 +1,5 @@
 #include "session.h"
 
-#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -103,7 +102,6 @@ void close_if_worn(Instance& instance) {
   instance.plans.clear();
   instance.settings.clear();
   duck::duckdb_close(&instance.database);
-  malloc_trim(0);  // They also kept the free memory around them resident.
 }
 
 /// "LINE 7: ..." and the caret under it, as if the first lines were not there.

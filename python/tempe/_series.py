@@ -106,9 +106,8 @@ class Series(Expression):
         if not self._holds_numbers():
             return self.to_numpy().astype(dtype, **options)
         if np.dtype(dtype).kind in "fc":
-            series = (
-                self.cast(np.zeros(0, dtype).real.dtype) if self.type.endswith("int64") else self
-            )  # It may round.
+            # Rounding is asked for here, and `to_array` would refuse it.
+            series = self.cast(np.zeros(0, dtype).real.dtype) if self.type.endswith("int64") else self
             return series.to_array().astype(dtype, **options)
         values = self.to_array()
         if values.dtype.kind == "f" and (values != values).any():

@@ -15,7 +15,7 @@ inline constexpr int64_t kHugePage = int64_t{2} << 20;
 std::span<std::byte> take_pages(int64_t bytes);
 
 /// Keeps the pages for reuse. Idle pages are bounded by an eighth of the memory budget or 2 GiB, whichever is
-/// more, and by half of the budget. Those that half a minute of work has not needed are released.
+/// more, and by half of the budget.
 void give_back_pages(std::span<std::byte> pages);
 
 /// The bytes that are kept for reuse.
