@@ -38,6 +38,7 @@ function(tempe_install_headers)
     data/arrow.h
     data/ordered_scan.h
     data/overlap.h
+    data/page_pool.h
     data/residence.h
     jit/disk_cache.h
     prim/serial.h

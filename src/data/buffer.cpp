@@ -16,9 +16,6 @@ namespace tempe {
 namespace {
 
 constexpr int64_t kAlignment = 64;
-/// From about here up, malloc would return freed memory to the system and fault it in again. A
-/// sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
-constexpr int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
 
 std::atomic<int64_t> current_bytes;
 std::atomic<int64_t> peak_bytes;

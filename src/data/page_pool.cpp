@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <iterator>
 #include <map>
 #include <set>
@@ -123,6 +124,7 @@ class PagePool {
       in_use_ = in_use;
       most_in_use_ = most_in_use;
     }
+    release_unneeded();
     return pages;
   }
 
@@ -142,6 +144,18 @@ class PagePool {
   /// Two lists, so that a medium buffer that lives long never spoils a large run.
   FreeList& list_for(int64_t bytes) { return bytes >= kHugePage ? large_ : medium_; }
 
+  /// Releases as much as has lain idle for a whole period of work. A pause alone ends no period.
+  void release_unneeded() {
+    constexpr int64_t kLeastTakes = 1024;
+    constexpr std::chrono::seconds kLeastTime{30};
+    const int64_t idle = medium_.bytes() + large_.bytes();
+    period_.least_idle = std::min(period_.least_idle, idle);
+    if (++period_.takes < kLeastTakes || std::chrono::steady_clock::now() < period_.start + kLeastTime)
+      return;
+    shrink_to(idle - period_.least_idle);
+    period_ = {};
+  }
+
   void shrink_to(int64_t limit) {
     // A little of the medium list is spared: every pipeline needs it again for scratch space.
     large_.shrink_to(limit - std::min(medium_.bytes(), kSlack / 2));
@@ -153,6 +167,11 @@ class PagePool {
   FreeList large_;
   int64_t in_use_ = 0;
   int64_t most_in_use_ = 0;
+  struct {
+    std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+    int64_t takes = 0;
+    int64_t least_idle = INT64_MAX;
+  } period_;
 };
 
 PagePool& pool = *new PagePool;

@@ -4,7 +4,13 @@
 #include <cstdint>
 #include <span>
 
+#include "base/sanitizer.h"
+
 namespace tempe {
+
+/// From about here up, malloc would return freed memory to the system and fault it in again. A
+/// sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
+inline constexpr int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
 
 /// From this size up, new pages are aligned to a huge page and asked for as such.
 inline constexpr int64_t kHugePage = int64_t{2} << 20;
@@ -15,7 +21,7 @@ inline constexpr int64_t kHugePage = int64_t{2} << 20;
 std::span<std::byte> take_pages(int64_t bytes);
 
 /// Keeps the pages for reuse. Idle pages are bounded by an eighth of the memory budget or 2 GiB, whichever is
-/// more, and by half of the budget.
+/// more, and by half of the budget. Those that half a minute of work has not needed are released.
 void give_back_pages(std::span<std::byte> pages);
 
 /// The bytes that are kept for reuse.

@@ -54,13 +54,14 @@ heap.restype = Heap
 
 def sample(cache, scratch):
     gc.collect()
+    blocks = sys.getallocatedblocks()  # First, since the lists below have thousands.
     own = Path("/proc/self")
     mappings = [line.split() for line in (own / "maps").read_text().splitlines()]
     code = [fields[0].split("-") for fields in mappings if fields[1] == "r-xp" and len(fields) == 5]
     return {
         "resident MiB": int((own / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / MIB,
         "heap MiB": (heap().used + heap().mapped) / MIB,
-        "Python blocks": sys.getallocatedblocks(),
+        "Python blocks": blocks,
         "buffers MiB": tp.memory_use().current / MIB,
         "descriptors": len(list((own / "fd").iterdir())),
         "threads": len(list((own / "task").iterdir())),
