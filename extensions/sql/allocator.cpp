@@ -14,17 +14,18 @@
 namespace tempe::sql {
 
 #pragma GCC visibility push(default)
-std::byte* allocate(void* own, uint64_t bytes) asm(
-    "_ZN6duckdb9Allocator15DefaultAllocateEPNS_20PrivateAllocatorDataEm");
-void release(void* own, std::byte* data, uint64_t bytes) asm(
-    "_ZN6duckdb9Allocator11DefaultFreeEPNS_20PrivateAllocatorDataEPhm");
+std::byte* allocate(void* own,
+                    uint64_t bytes) asm("_ZN6duckdb9Allocator15DefaultAllocateEPNS_20PrivateAllocatorDataEm");
+void release(void* own, std::byte* data,
+             uint64_t bytes) asm("_ZN6duckdb9Allocator11DefaultFreeEPNS_20PrivateAllocatorDataEPhm");
 std::byte* reallocate(void* own, std::byte* data, uint64_t old_bytes, uint64_t bytes) asm(
     "_ZN6duckdb9Allocator17DefaultReallocateEPNS_20PrivateAllocatorDataEPhmm");
 #pragma GCC visibility pop
 
 namespace {
 
-/// Stands before each buffer. DuckDB's own allocators ignore the old size that it passes, so nothing checks it.
+/// Stands before each buffer. DuckDB's own allocators ignore the old size that it passes, so nothing checks
+/// it.
 struct alignas(std::max_align_t) Header {
   int64_t bytes;  ///< With the header's.
 };

@@ -13,6 +13,7 @@
 #include "array/tape.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/prefetch.h"
 #include "base/spans.h"
 #include "cluster/spread.h"
 #include "data/residence.h"
@@ -37,8 +38,8 @@ Dense inner_part(const Dense& x, size_t count) {
 template <class T>
 void copy_indexed_as(const Dense& x, std::span<const Dense> indices, const Dense& packed, bool into_x,
                      int64_t first, int64_t last) {
-  constexpr int64_t kBatch = 256;
-  constexpr int64_t kAhead = 32;
+  constexpr int64_t kBatch = 1024;
+  constexpr int64_t kAhead = 64;
   Dense spread = inner_part(x, indices.size());
   Dense piece = inner_part(packed, 1);
   const bool single = spread.size() == 1;
@@ -78,7 +79,7 @@ void copy_indexed_as(const Dense& x, std::span<const Dense> indices, const Dense
     T* const values = packed.as<T>();
     if (single && into_x) {
       for (int64_t k = 0; k < count; ++k) {
-        __builtin_prefetch(elements + offsets[std::min(k + kAhead, count - 1)], 1);
+        prefetch(elements + offsets[std::min(k + kAhead, count - 1)]);
         elements[offsets[k]] = values[items[k] * step];
       }
     } else if (single) {

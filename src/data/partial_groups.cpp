@@ -10,6 +10,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/prefetch.h"
 #include "base/settings.h"
 #include "data/ordered_scan.h"
 
@@ -20,7 +21,7 @@ using Kind = Partial::Kind;
 
 constexpr int64_t kFewestSlots = 1 << 12;
 constexpr int64_t kBatchSlots = 1 << 15;
-constexpr int64_t kPrefetchRows = 24;
+constexpr int64_t kPrefetchRows = 64;
 
 bool counts(const Partial& partial) { return partial.kind == Kind::Rows || partial.kind == Kind::Count; }
 
@@ -145,7 +146,7 @@ void fold_rows(int64_t* words, std::span<const int64_t> places, const Column* co
   const bool* const missing =
       column != nullptr && column->may_be_missing() ? column->missing.as<bool>() : nullptr;
   for (int64_t row = 0; row < rows; ++row) {
-    __builtin_prefetch(words + places[row + kPrefetchRows], 1);
+    prefetch(words + places[row + kPrefetchRows]);
     if (missing == nullptr || !missing[row]) fold(words[places[row]], row);
   }
 }

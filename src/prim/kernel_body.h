@@ -81,7 +81,7 @@ struct KernelBody {
     int most_bytes = 0;  ///< A bound on that stride, in bytes.
   };
 
-  /// A load of rows that lie far apart. Each round of `loop` asks for the row that a later one will load.
+  /// A load of rows or elements that lie far apart. Each round of `loop` asks for what a later one will load.
   struct Lookahead {
     int load = 0;  ///< An instruction, which is moved by a distance that only `loop` changes.
     int loop = 0;

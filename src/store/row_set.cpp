@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/prefetch.h"
 #include "catalog/keys.h"
 
 namespace tempe::stores {
@@ -116,8 +117,8 @@ const int32_t* RowSet::locate(const Dense& rows, std::vector<int32_t>& buffer) c
       };
       for (int64_t first = 0; first < count; first += kLookups) {
         const int64_t last = std::min(count, first + kLookups);
-        for (int64_t i = first; i < last; ++i) __builtin_prefetch(bucket(i));
-        for (int64_t i = first; i < last; ++i) __builtin_prefetch(keys + *bucket(i));
+        for (int64_t i = first; i < last; ++i) prefetch(bucket(i));
+        for (int64_t i = first; i < last; ++i) prefetch(keys + *bucket(i));
         for (int64_t i = first; i < last; ++i) {
           const int32_t* const at = bucket(i);
           slots[i] = static_cast<int32_t>(search<Key>(keys + at[0], at[1] - at[0], wanted[i]) - keys);

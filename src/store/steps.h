@@ -4,14 +4,10 @@
 #include <array>
 #include <functional>
 
+#include "base/prefetch.h"
 #include "store/train.h"
 
 namespace tempe::stores {
-
-inline void prefetch(const void* address) {
-  __builtin_prefetch(address);
-  asm volatile("");  // GCC drops the prefetches of a loop that it can vectorise or remove.
-}
 
 /// The rows of a window lie anywhere, so this asks for those of as many later entries as example `i` has.
 template <class T>

@@ -27,6 +27,13 @@ CASES = [
     ("xp.max(x[:, ::2], axis=1)", (301, 129), "int16"),
     ("xp.sum(x * x, axis=0)", (5003, 7), "float64"),
     ("x[xp.argmax(x, axis=1)] + 1", (9001, 3), "int32"),
+    # Gathers from large arrays look ahead in their indices, up to the last one and no further.
+    *((f"xp.arange(2**20)[x * 1000] + {k}", (40_960 + k,), "int64") for k in (0, 1, 7, 129)),
+    ("xp.sum(xp.reshape(xp.arange(2**20), (1024, -1))[x, x[::-1]])", (50_003,), "int32"),
+    ("xp.reshape(xp.arange(2**20), (-1, 4)).T[x] * 1", (37,), "int32"),
+    ("xp.sum(x[x[x + 9] * 7000][:, None] * x[:5], axis=1)", (200_003,), "int32"),
+    ("x[xp.sum(x[:70_001, :1] + x[0], axis=1), 0]", (100_003, 3), "int64"),
+    ("xp.bincount((x + 3) * 50_000, x * 0.5)", (60_001,), "int64"),
     ("xp.sum(xp.permute_dims(x, range(15, -1, -1)) + x, axis=(0, 3, 11))", (2,) * 16, "float64"),
 ]
 

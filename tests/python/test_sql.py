@@ -245,6 +245,23 @@ def test_results_beyond_the_budget_spill(tmp_path, monkeypatch):
     """)
 
 
+@pytest.mark.unsanitized("a sanitizer has memory of its own")
+def test_the_buffers_of_a_query_do_not_stay_with_malloc():
+    output = run_python("""
+        import ctypes
+        class Heap(ctypes.Structure):
+            _fields_ = [("held", ctypes.c_size_t), ("rest", ctypes.c_size_t * 9)]
+        heap = ctypes.CDLL(None).mallinfo2
+        heap.restype = Heap
+        np.empty(30 << 20, np.uint8)  # Once this is freed, malloc keeps up to twice as much for each thread.
+        query = "SELECT count(*) FROM (SELECT i * 7919 FROM range($n) t(i) GROUP BY ALL)"
+        tp.sql(query, n=10).rows()
+        before = heap().held
+        print(tp.sql(query, n=600_000).rows(), heap().held - before < 8 << 20)
+    """)
+    assert output == "[(600000,)] True\n"
+
+
 def test_columns_that_differ_only_in_case_are_not_mixed_up():
     t = {"A": [1], "a": [2], "b": [3]}
     assert tp.sql("SELECT b FROM t", t=t).rows() == [(3,)]

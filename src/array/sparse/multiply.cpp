@@ -9,6 +9,7 @@
 #include "array/sparse/column_sorter.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/prefetch.h"
 #include "base/settings.h"
 #include "base/spans.h"
 
@@ -16,7 +17,7 @@ namespace tempe::sparse {
 namespace {
 
 /// How many entries ahead the offsets of another matrix are fetched; its rows follow at half that.
-constexpr int64_t kAhead = 16;
+constexpr int64_t kAhead = 32;
 
 template <class T>
 struct Rows {
@@ -30,13 +31,13 @@ struct Rows {
   T value(int64_t e) const { return values[e * stride]; }
 
   /// For the rows that `chosen` names after position `e`.
-  void prefetch(const Indices& chosen, int64_t e, int64_t end) const {
+  void fetch_ahead(const Indices& chosen, int64_t e, int64_t end) const {
     if (e + kAhead >= end) return;
-    __builtin_prefetch(starts + chosen[e + kAhead]);
+    prefetch(starts + chosen[e + kAhead]);
     const int64_t start = starts[chosen[e + (kAhead / 2)]];
     indices.prefetch(start);
-    __builtin_prefetch(values + (start * stride));
-    __builtin_prefetch(values + ((start + 7) * stride));
+    prefetch(values + (start * stride));
+    prefetch(values + ((start + 7) * stride));
   }
 
   const int64_t* starts;
@@ -133,7 +134,7 @@ class Multiplier {
         int64_t terms = 0;
         int64_t longest = 0;
         for (int64_t e = a_.starts[row]; e < a_.starts[row + 1]; ++e) {
-          __builtin_prefetch(b_.starts + a_.indices[std::min(e + (2 * kAhead), left_.count() - 1)]);
+          prefetch(b_.starts + a_.indices[std::min(e + (2 * kAhead), left_.count() - 1)]);
           const int64_t length = b_.length(a_.indices[e]);
           terms += length;
           longest = std::max(longest, length);
@@ -155,7 +156,7 @@ class Multiplier {
     const Rows<T> a = a_;
     const Rows<T> b = b_;
     for (int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
-      b.prefetch(a.indices, e, left_.count());
+      b.fetch_ahead(a.indices, e, left_.count());
       const T factor = a.value(e);
       const int64_t* const other = b.starts + a.indices[e];
       for (int64_t k = other[0], end = other[1]; k < end; ++k) f(b.indices[k], factor * b.value(k));
@@ -251,7 +252,7 @@ void dot_with_shorter(const Pattern& mask, const Factor& left, const Factor& rig
       }
       const T* const values = a.stride != 0 ? spread.values : a.values;
       for (int64_t e = mask.starts()[row]; e < mask.starts()[row + 1]; ++e) {
-        b.prefetch(partners, e, mask.count());
+        b.fetch_ahead(partners, e, mask.count());
         const int64_t* const other = b.starts + partners[e];
         if (other[1] - other[0] + margin > a.length(row)) continue;
         T sum = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array/sparse/cached.h"
+#include "base/prefetch.h"
 #include "data/dense.h"
 
 /// The structure of sparse matrices. These kernels never see a value: they say where each entry came from,
@@ -31,7 +32,7 @@ class Indices {
     }
   }
 
-  void prefetch(int64_t i) const { __builtin_prefetch(data_ + (i * (is_wide_ ? 8 : 4))); }
+  void prefetch(int64_t i) const { tempe::prefetch(data_ + (i * (is_wide_ ? 8 : 4))); }
 
   /// The first position from `begin` on whose index is not below `value`, or `end`. The indices ascend there.
   int64_t lower_bound(int64_t begin, int64_t end, int64_t value) const;

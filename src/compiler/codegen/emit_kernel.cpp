@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "compiler/codegen/machine_code.h"
@@ -184,6 +185,29 @@ class KernelEmitter {
     return is_plain ? index : -1;
   }
 
+  /// How far from a gather's position its lanes load.
+  Value* distances(Scope& scope, const Instruction& gather, const Copy& copy) {
+    return b_.CreateAdd(value(scope, gather.operands[0], copy),
+                        b_.ramp(b_.getInt64(0), strides_[gather.access][body_.vector_loop], body_.lanes));
+  }
+
+  /// The same, lane by lane, where all lanes are in range.
+  std::function<Value*(int)> lane_distances(Scope& scope, const Instruction& gather, const Copy& copy) {
+    const int loaded = loaded_indices(gather.operands[0]);
+    if (loaded < 0)
+      return [this, all = distances(scope, gather, copy)](int lane) {
+        return b_.CreateExtractElement(all, lane);
+      };
+    // Loading each index by itself is cheaper than taking it out of a vector.
+    const DType type = body_.instructions[loaded].type;
+    Value* indices = position(scope, body_.instructions[loaded].access, copy);
+    Value* stride = strides_[gather.access][body_.vector_loop];
+    return [this, type, indices, stride](int lane) {
+      Value* one = b_.load(type, b_.advance(type, indices, b_.getInt64(lane)));
+      return b_.CreateAdd(b_.CreateSExt(one, b_.getInt64Ty()), b_.CreateMul(stride, b_.getInt64(lane)));
+    };
+  }
+
   Value* read(Scope& scope, int index, const Copy& copy) {
     const Instruction& instruction = body_.instructions[index];
     Value* first = position(scope, instruction.access, copy);
@@ -191,22 +215,12 @@ class KernelEmitter {
     if (instruction.kind == Kind::Index)
       return is_vector(index) ? b_.ramp(first, stride, body_.lanes) : first;
     if (const int moved_by = instruction.operands[0]; moved_by >= 0) {
-      if (const int loaded = loaded_indices(moved_by); loaded >= 0 && mask(scope, copy) == nullptr) {
-        // Loading each index by itself is cheaper than taking it out of a vector.
-        const Instruction& source = body_.instructions[loaded];
-        Value* indices = position(scope, source.access, copy);
-        return b_.load_each(instruction.type, first, body_.lanes, [&](int lane) {
-          Value* one = b_.load(source.type, b_.advance(source.type, indices, b_.getInt64(lane)));
-          return b_.CreateAdd(b_.CreateSExt(one, b_.getInt64Ty()), b_.CreateMul(stride, b_.getInt64(lane)));
-        });
-      }
-      Value* distance = value(scope, moved_by, copy);
       if (is_vector(moved_by)) {
-        return b_.gather(instruction.type, first,
-                         b_.CreateAdd(distance, b_.ramp(b_.getInt64(0), stride, body_.lanes)),
-                         mask(scope, copy));
+        if (Value* in_range = mask(scope, copy))
+          return b_.gather(instruction.type, first, distances(scope, instruction, copy), in_range);
+        return b_.load_each(instruction.type, first, body_.lanes, lane_distances(scope, instruction, copy));
       }
-      first = b_.advance(instruction.type, first, distance);
+      first = b_.advance(instruction.type, first, value(scope, moved_by, copy));
     }
     if (const int ahead = body_.accesses[instruction.access].ahead; ahead > 0) {
       b_.prefetch(b_.advance(DType::U8, first, b_.getInt64(ahead)),
@@ -412,16 +426,25 @@ class KernelEmitter {
 
   void look_ahead(const Scope& outside, const Round& round) {
     constexpr int kBytesAhead = 16 << 10;
+    if (round.mask != nullptr) return;
     for (const auto& [load, loop, bytes] : body_.lookaheads) {
       if (std::cmp_not_equal(loop, outside.rounds.size())) continue;
-      const Instruction& instruction = body_.instructions[load];
-      Value* last = b_.CreateSub(extents_[loop], b_.getInt64(1));
+      const Instruction& gather = body_.instructions[load];
+      const int width = loop == body_.vector_loop ? body_.lanes : 1;
+      Value* last = b_.CreateSub(extents_[loop], b_.getInt64(width));
       for (int copy = 0; copy < round.copies; ++copy) {
-        Value* counter =
-            b_.CreateAdd(round.counter, b_.getInt64(copy + std::clamp(kBytesAhead / bytes, 4, 64)));
+        const int ahead = (copy * width) + std::clamp(kBytesAhead / bytes, 4, 128);
+        Value* counter = b_.CreateAdd(round.counter, b_.getInt64(ahead));
         Scope later = enter(outside, {b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, counter, last)});
-        Value* distance = value(later, instruction.operands[0], Copy(depth_));
-        b_.prefetch(advance(instruction.access, later.positions[instruction.access], distance), bytes, true);
+        const auto ask_for = [&](Value* distance) {
+          b_.prefetch(advance(gather.access, later.positions[gather.access], distance), bytes);
+        };
+        if (loop != body_.vector_loop) {
+          ask_for(value(later, gather.operands[0], Copy(depth_)));
+          continue;
+        }
+        const auto distance = lane_distances(later, gather, Copy(depth_));
+        for (int lane = 0; lane < width; ++lane) ask_for(distance(lane));
       }
     }
   }
@@ -435,7 +458,7 @@ class KernelEmitter {
     Value* extent = extents_[index];
 
     const auto round = [&](Value* counter, int copies, Value* mask, Values in) {
-      look_ahead(scope, {counter, copies});
+      look_ahead(scope, {counter, copies, mask});
       Scope next = enter(scope, {counter, copies, mask});
       return inside(next, std::move(in));
     };

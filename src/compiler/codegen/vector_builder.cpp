@@ -235,12 +235,11 @@ void VectorBuilder::stream(Value* vector, Value* address) {
                     llvm::MDNode::get(getContext(), llvm::ConstantAsMetadata::get(getInt32(1))));
 }
 
-void VectorBuilder::prefetch(Value* address, int64_t bytes, bool soon) {
+void VectorBuilder::prefetch(Value* address, int64_t bytes) {
   constexpr int64_t kLine = 64;
   for (int64_t offset = 0; offset < bytes; offset += kLine) {
-    CreateIntrinsic(
-        llvm::Intrinsic::prefetch, {getPtrTy()},
-        {advance(DType::U8, address, getInt64(offset)), getInt32(0), getInt32(soon ? 3 : 2), getInt32(1)});
+    CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
+                    {advance(DType::U8, address, getInt64(offset)), getInt32(0), getInt32(2), getInt32(1)});
   }
 }
 

@@ -45,9 +45,8 @@ class VectorBuilder : public llvm::IRBuilder<> {
   Values interleave(llvm::ArrayRef<llvm::Value*> vectors);
   /// Stores an aligned vector past the caches.
   void stream(llvm::Value* vector, llvm::Value* address);
-  /// Asks for memory to be brought into the second-level cache, or the first if it is needed `soon`. The
-  /// address need not be valid.
-  void prefetch(llvm::Value* address, int64_t bytes, bool soon = false);
+  /// Asks for memory to be brought into the second-level cache. The address need not be valid.
+  void prefetch(llvm::Value* address, int64_t bytes);
 
   llvm::Value* scalar_op(ScalarOp op, DType operand_type, DType result_type,
                          llvm::ArrayRef<llvm::Value*> operands);

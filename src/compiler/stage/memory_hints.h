@@ -25,7 +25,8 @@ void prefetch_along_rows(std::span<Scheduled> nests, const runtime::Pipeline& pi
 /// or scatters, the loads of indices and values ask for their own memory further on.
 void prefetch_beside_gathers(std::span<Scheduled> nests, const runtime::Pipeline& pipeline);
 
-/// Has a nest that gathers rows of a large array ask for each row some rounds before it loads it.
-void look_ahead_for_rows(Scheduled& nest);
+/// Has a nest that gathers from a large array, or adds into one, ask for each row or element some rounds
+/// before it loads it.
+void look_ahead_for_gathers(Scheduled& nest);
 
 }  // namespace tempe::compiler

@@ -108,7 +108,7 @@ void lower_stages(TileProgram program, const Target& target, const std::function
   for (const auto& [nest, kind, runs, call] : program.stages) {
     if (kind == runtime::Stage::Kind::Kernel) {
       nests.push_back((is_fold(nest) ? schedule_fold : schedule)(nest, pipeline.tile, target));
-      look_ahead_for_rows(nests.back());
+      look_ahead_for_gathers(nests.back());
     } else {
       nests.push_back({.space = nest.space, .accesses = nest.accesses});
     }
