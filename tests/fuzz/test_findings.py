@@ -2,6 +2,8 @@
 
 import json
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from seeds import classic, joined
 
@@ -42,3 +44,11 @@ def test_netcdf_variables_of_one_name(replay):
 )
 def test_zarr_metadata(replay, change, message):
     assert message in replay("zarr", joined("zarr.json\n" + json.dumps(ARRAY | change)))
+
+
+def test_arrow_empty_strings_beyond_their_buffer(replay):
+    table, sink = pa.table({"s": pa.array(["abc", "defg"], pa.large_string())}), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write(table)
+    damaged = sink.getvalue().to_pybytes().replace(np.array([0, 3, 7]).tobytes(), np.full(3, 2**60).tobytes())
+    assert "damaged" in replay("arrow", damaged)

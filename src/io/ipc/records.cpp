@@ -199,13 +199,13 @@ Column RecordsReader::read(const Layout& layout, size_t column, int64_t first, i
 Dense RecordsReader::bytes(size_t buffer, int64_t begin, int64_t end) {
   const Pair stored = head_.buffers[buffer];
   require(begin >= 0 && begin <= end);
-  if (head_.codec && begin < end) {
+  if (head_.codec && end > 0) {
     auto& [once, whole] = unpacked_[buffer];
     once([&] { whole = unpack(stored); });
     require(end <= whole.size());
     return {whole.buffer, whole.data + begin, DType::U8, {end - begin}, {1}};
   }
-  require(begin == end || end <= stored.second);
+  require(end <= stored.second);
   Dense part = Dense::allocate(DType::U8, {end - begin});
   if (begin < end) file_.read(stored.first + begin, end - begin, part.data);
   return part;
