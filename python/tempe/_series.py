@@ -102,17 +102,20 @@ class Series(Expression):
         return _columns.to_numpy(column, 0)
 
     def astype(self, dtype: DTypeLike, **options: Any) -> Any:
-        """Its values as an array of that type. Integers and booleans cannot hold a missing value."""
-        if not self._holds_numbers():
-            return self.to_numpy().astype(dtype, **options)
-        if np.dtype(dtype).kind in "fc":
-            # Rounding is asked for here, and `to_array` would refuse it.
-            series = self.cast(np.zeros(0, dtype).real.dtype) if self.type.endswith("int64") else self
-            return series.to_array().astype(dtype, **options)
-        values = self.to_array()
-        if values.dtype.kind == "f" and (values != values).any():
-            raise ValueError(f"{self._name!r} has missing values, which {np.dtype(dtype)} cannot hold")
-        return values.astype(dtype, **options)
+        """Its values as an array of that type. Integers, booleans and text cannot hold a missing value."""
+        target = np.dtype(dtype)
+        if target.kind in "biuSU" and self.is_missing().any():
+            raise ValueError(f"{self._name!r} has missing values, which {target.name} cannot hold")
+        if not self._holds_numbers() or target.kind not in "biufc":
+            values = self.to_numpy()
+            result = values.astype(dtype, **options)
+            if values.dtype.kind == "M" and target.kind in "fc":
+                result[np.isnat(values)] = np.nan
+            return result
+        # Rounding is asked for here, and `to_array` would refuse it.
+        rounds = target.kind in "fc" and self.type.endswith("int64")
+        series = self.cast(np.zeros(0, dtype).real.dtype) if rounds else self
+        return series.to_array().astype(dtype, **options)
 
     def to_list(self) -> list[Any]:
         """Python's own values, with None where one is missing."""

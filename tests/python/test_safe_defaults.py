@@ -165,6 +165,16 @@ def test_a_cast_makes_no_value_of_a_missing_one(value, dtype):
     assert series.fill_missing(value).astype(dtype).tolist() == [1, 1]
 
 
+@pytest.mark.parametrize("dtype", [int, bool, str])
+@pytest.mark.parametrize("values", [["1", None], np.array([1, "NaT"], "M8[us]"), np.array([1, np.nan])])
+def test_a_cast_keeps_what_is_missing_in_any_column(values, dtype):
+    series = tp.frame({"k": values})["k"]
+    with pytest.raises(ValueError, match="'k' has missing values"):
+        series.astype(dtype)
+    assert_array_equal(np.asarray(series.astype(float)), [1, np.nan])
+    assert series.astype(object).shape == (2,)
+
+
 def test_a_quoted_fraction_may_meet_an_infinity():
     query = "FROM unnest([0, 'inf'::DOUBLE, '-inf'::DOUBLE]) t(e) WHERE e > '1.5'"
     assert tp.sql(query).rows() == [(np.inf,)]
