@@ -37,8 +37,8 @@ test_with_sanitizer() {
   TSAN_OPTIONS+=:log_path=$reports/report
   export PYTHONHOME=$env
   run_tests "${@:2}" || status=$?
-  # A file with no summary only remarks on a change of stacks.
-  if grep -rh ^SUMMARY "$reports" | sort | uniq -c >&2; then
+  # Other files only remark on a change of stacks, or on an allocation that was refused.
+  if grep -rhE '^SUMMARY|ERROR|FATAL|CHECK failed|runtime error|WARNING: ThreadSanitizer' "$reports" | sort | uniq -c >&2; then
     echo "dev: the reports are in $reports" >&2
     status=1
   fi
