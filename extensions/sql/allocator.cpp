@@ -2,7 +2,7 @@
 // keep up to 64 MB of its largest query for good, and fault in the rest anew for every query.
 //
 // The C interface has no way to set an allocator. This library is searched before DuckDB's, so these three
-// functions replace the default one's.
+// functions replace the default one's, unless something else has loaded that library before.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>

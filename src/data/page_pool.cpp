@@ -18,6 +18,7 @@ namespace tempe {
 namespace {
 
 using Pages = std::span<std::byte>;
+using Time = std::chrono::steady_clock::time_point;
 
 /// How far idle pages may raise the peak. Without it, two small sizes that take turns would evict each other.
 constexpr int64_t kSlack = int64_t{32} << 20;
@@ -107,7 +108,7 @@ class FreeList {
 
 class PagePool {
  public:
-  Pages take(int64_t bytes, int64_t budget) {
+  Pages take(int64_t bytes, int64_t budget, Time now) {
     const std::scoped_lock lock(mutex_);
     const int64_t in_use = in_use_ + bytes;
     const int64_t most_in_use = std::max(most_in_use_, in_use);
@@ -124,7 +125,7 @@ class PagePool {
       in_use_ = in_use;
       most_in_use_ = most_in_use;
     }
-    release_unneeded();
+    release_unneeded(now);
     return pages;
   }
 
@@ -137,23 +138,22 @@ class PagePool {
 
   int64_t idle_bytes() {
     const std::scoped_lock lock(mutex_);
-    return medium_.bytes() + large_.bytes();
+    return idle();
   }
 
  private:
+  int64_t idle() const { return medium_.bytes() + large_.bytes(); }
+
   /// Two lists, so that a medium buffer that lives long never spoils a large run.
   FreeList& list_for(int64_t bytes) { return bytes >= kHugePage ? large_ : medium_; }
 
-  /// Releases as much as has lain idle for a whole period of work. A pause alone ends no period.
-  void release_unneeded() {
-    constexpr int64_t kLeastTakes = 1024;
-    constexpr std::chrono::seconds kLeastTime{30};
-    const int64_t idle = medium_.bytes() + large_.bytes();
-    period_.least_idle = std::min(period_.least_idle, idle);
-    if (++period_.takes < kLeastTakes || std::chrono::steady_clock::now() < period_.start + kLeastTime)
-      return;
-    shrink_to(idle - period_.least_idle);
-    period_ = {};
+  /// Releases as much as has lain idle for a whole period.
+  void release_unneeded(Time now) {
+    least_idle_ = std::min(least_idle_, idle());
+    if (now < period_end_) return;
+    shrink_to(idle() - least_idle_);
+    least_idle_ = idle();
+    period_end_ = now + std::chrono::seconds(30);
   }
 
   void shrink_to(int64_t limit) {
@@ -167,18 +167,15 @@ class PagePool {
   FreeList large_;
   int64_t in_use_ = 0;
   int64_t most_in_use_ = 0;
-  struct {
-    std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
-    int64_t takes = 0;
-    int64_t least_idle = INT64_MAX;
-  } period_;
+  int64_t least_idle_ = 0;  ///< In this period.
+  Time period_end_;
 };
 
 PagePool& pool = *new PagePool;
 
 }  // namespace
 
-Pages take_pages(int64_t bytes) { return pool.take(whole_pages(bytes), settings().memory); }
+Pages take_pages(int64_t bytes, Time now) { return pool.take(whole_pages(bytes), settings().memory, now); }
 
 void give_back_pages(Pages pages) { pool.give_back(pages, settings().memory); }
 

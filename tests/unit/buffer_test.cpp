@@ -88,6 +88,17 @@ TEST_F(Buffers, IdlePagesMakeWayForNewOnes) {
   EXPECT_LE(idle_page_bytes(), 32 * kMiB);
 }
 
+TEST_F(Buffers, IdlePagesStayOnlyWhileTheyAreNeeded) {
+  auto now = std::chrono::steady_clock::now();
+  const auto use_for_a_while = [&](int64_t bytes) {
+    for (int i = 0; i < 10; ++i) give_back_pages(take_pages(bytes, now += std::chrono::seconds(10)));
+  };
+  use_for_a_while(256 * kMiB);
+  EXPECT_EQ(idle_page_bytes(), 256 * kMiB);
+  use_for_a_while(4 * kMiB);
+  EXPECT_EQ(idle_page_bytes(), 4 * kMiB);
+}
+
 TEST_F(Buffers, IdlePagesAreBounded) {
   if (kChecksAddresses) GTEST_SKIP() << "small buffers come from the sanitizer's allocator";
   Buffer::allocate(3072 * kMiB);
