@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/prefetch.h"
 #include "catalog/builtin.h"
 
 namespace tempe::catalog {
@@ -19,6 +20,8 @@ std::vector<ArrayType> result_types(std::span<const ArrayType> operands) {
 template <class T>
 void add_up(const Dense& bins, const Dense& terms, const Dense& result) {
   constexpr int64_t kMostParts = 64;
+  constexpr int64_t kNearBins = 1 << 17;
+  constexpr int64_t kAhead = 128;
   const int64_t length = result.size();
   const int64_t count = bins.size();
   const int64_t parts = std::clamp<int64_t>(count / std::max(4 * length, 4 * kTaskElements), 1, kMostParts);
@@ -38,9 +41,11 @@ void add_up(const Dense& bins, const Dense& terms, const Dense& result) {
     T* totals = totals_of(part);
     std::fill_n(totals, length, T{});
     const int64_t end = std::min(count, (part + 1) * part_size);
+    const int64_t fetching_until = length > kNearBins ? end - kAhead : 0;
     for (int64_t start = part * part_size; start < end; start += kTaskElements) {
       check_interrupt();
       for (int64_t i = start, last = std::min(end, start + kTaskElements); i < last; ++i) {
+        if (i < fetching_until) prefetch(totals + std::min(bin[(i + kAhead) * bin_stride], limit));
         if (const uint64_t at = bin[i * bin_stride]; at < limit) totals[at] += term[i * term_stride];
       }
     }

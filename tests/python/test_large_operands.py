@@ -33,7 +33,7 @@ CASES = [
     ("xp.reshape(xp.arange(2**20), (-1, 4)).T[x] * 1", (37,), "int32"),
     ("xp.sum(x[x[x + 9] * 7000][:, None] * x[:5], axis=1)", (200_003,), "int32"),
     ("x[xp.sum(x[:70_001, :1] + x[0], axis=1), 0]", (100_003, 3), "int64"),
-    ("xp.bincount((x + 3) * 50_000, x * 0.5)", (60_001,), "int64"),
+    ("xp.bincount(x[:, 1] * x[:, 1] * 50_000, x[:, 0])", (60_001, 2), "int64"),
     ("xp.sum(xp.permute_dims(x, range(15, -1, -1)) + x, axis=(0, 3, 11))", (2,) * 16, "float64"),
 ]
 

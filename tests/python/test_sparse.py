@@ -151,6 +151,14 @@ def test_reductions_see_nan_and_the_unstored_zeros():
             same(getattr(tp, name)(tp.sparse.from_dense(d), axis=axis), expected, 1e-14)
 
 
+@pytest.mark.parametrize("width", [(), (2,), (19,)])
+def test_products_with_operands_and_results_beyond_the_cache(width):
+    a = random(90_001, 100_003, 200_000, 3)
+    v = np.random.default_rng(5).random((100_003, *width))
+    x = tp.asarray(a)
+    same(x.T @ (x @ v), a.T @ (a @ v), 1e-12)
+
+
 @pytest.mark.parametrize("skew", [1, 3])
 def test_many_blocks_agree_with_scipy_on_any_number_of_threads(skew):
     a, b = random(40_000, 30_000, 150_000, 3, skew), random(30_000, 40_000, 100_000, 4)

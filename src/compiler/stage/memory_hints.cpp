@@ -94,6 +94,21 @@ std::vector<Stream> find_streams(std::span<const Scheduled> nests, const runtime
   return streams;
 }
 
+/// Whether an instruction takes few steps, and none that waits for memory, so that it may be computed twice.
+bool is_cheap(const Scheduled& nest, std::span<const LoopSet> varies, int last) {
+  constexpr size_t kMostSteps = 20;
+  std::vector<int> steps = {last};
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Instruction& step = nest.body.instructions[steps[i]];
+    if (steps.size() > kMostSteps || (step.access >= 0 && nest.accesses[step.access].is_far)) return false;
+    for (const int operand : step.operands) {
+      if (operand >= 0 && varies[operand] != 0 && std::ranges::count(steps, operand) == 0)
+        steps.push_back(operand);
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 void stream_large_results(std::span<Scheduled> nests, const runtime::Pipeline& pipeline,
@@ -173,33 +188,25 @@ void prefetch_beside_gathers(std::span<Scheduled> nests, const runtime::Pipeline
 
 void look_ahead_for_gathers(Scheduled& nest) {
   constexpr int64_t kMostBytes = 1024;  // The hardware follows a longer row by itself.
-  constexpr int kTooManySteps = 16;     // To compute the place of a single element twice.
   KernelBody& body = nest.body;
   std::vector<LoopSet> varies;
-  std::vector<int> steps;
   for (const Instruction& instruction : body.instructions) {
     LoopSet loops = instruction.kind == Instruction::Kind::Reduce ? ~LoopSet{0} : 0;
-    int earlier = 0;
-    for (const int operand : instruction.operands) {
-      if (operand < 0 || varies[operand] == 0) continue;
-      loops |= varies[operand];
-      earlier += steps[operand];
-    }
+    for (const int operand : instruction.operands) loops |= operand < 0 ? 0 : varies[operand];
     if (instruction.access >= 0) {
       const Storage& access = nest.accesses[instruction.access];
       const Strides& strides = access.layout.strides;
       const int64_t row = nest.space.extents[body.vector_loop] * size_of(access.type);
       const bool is_row = loops != loop_bit(body.vector_loop) && strides[body.vector_loop] == 1 && row >= 16;
-      if (access.is_far && std::has_single_bit(loops) && (is_row || earlier < kTooManySteps)) {
+      if (access.is_far && std::has_single_bit(loops) &&
+          (is_row || is_cheap(nest, varies, instruction.operands[0]))) {
         const int64_t bytes = is_row ? std::min(round_up(row, kLine), kMostBytes) : kLine;
         body.lookaheads.push_back(
             {static_cast<int>(varies.size()), std::countr_zero(loops), static_cast<int>(bytes)});
       }
-      if (access.is_far) earlier = kTooManySteps;  // To load it early would be to wait for it.
       for (const int loop : all_axes(strides.size())) loops |= strides[loop] != 0 ? loop_bit(loop) : 0;
     }
     varies.push_back(loops);
-    steps.push_back(std::min(earlier + 1, kTooManySteps));
   }
 }
 
