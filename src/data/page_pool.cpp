@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <iterator>
 #include <map>
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "base/mutex.h"
+#include "base/sanitizer.h"
 #include "base/settings.h"
 #include "base/shape.h"
 
@@ -22,6 +24,16 @@ using Time = std::chrono::steady_clock::time_point;
 
 /// How far idle pages may raise the peak. Without it, two small sizes that take turns would evict each other.
 constexpr int64_t kSlack = int64_t{32} << 20;
+
+/// From about here up, malloc would return freed memory to the system and fault it in again. A
+/// sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
+constexpr int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
+
+/// From here up, blocks may be the batches of a table, which pile up. Each thread's arena would keep the room
+/// of its largest pile for good, so malloc gets only as many as are in use at once while a table streams.
+constexpr int64_t kCountedFrom = kChecksAddresses ? kPooledFrom : 16 << 10;
+constexpr int64_t kCountedForThread = 512 << 10;
+std::atomic<int64_t> counted_bytes;
 
 int64_t whole_pages(int64_t bytes) { return round_up(bytes, getpagesize()); }
 
@@ -73,13 +85,13 @@ class FreeList {
   }
 
   /// Releases pages until at most `limit` bytes are left, from the shortest runs, which are the least use.
-  void shrink_to(int64_t limit) {
+  void shrink_to(int64_t limit, const auto& release) {
     while (bytes_ > std::max<int64_t>(limit, 0)) {
       const int64_t excess = whole_pages(bytes_ - limit);
       const Pages run = remove(by_address_.find(by_size_.begin()->second));
       const int64_t kept = std::max<int64_t>(std::ssize(run) - excess, 0);
       insert(run.first(kept));
-      unmap(run.subspan(kept));
+      release(run.subspan(kept));
     }
   }
 
@@ -115,10 +127,12 @@ class PagePool {
     Pages pages = list_for(bytes).take(bytes);
     if (pages.empty()) {
       shrink_to(std::min(most_in_use + kSlack, budget) - in_use);
-      pages = map_new(bytes);
+      if (bytes < kHugePage) pages = blank_.take(bytes);
     }
+    if (pages.empty()) pages = map_new(bytes);
     if (pages.empty()) {
       shrink_to(0);
+      blank_.shrink_to(0, unmap);
       pages = map_new(bytes);
     }
     if (!pages.empty()) {
@@ -158,13 +172,19 @@ class PagePool {
 
   void shrink_to(int64_t limit) {
     // A little of the medium list is spared: every pipeline needs it again for scratch space.
-    large_.shrink_to(limit - std::min(medium_.bytes(), kSlack / 2));
-    medium_.shrink_to(limit - large_.bytes());
+    large_.shrink_to(limit - std::min(medium_.bytes(), kSlack / 2), unmap);
+    medium_.shrink_to(limit - large_.bytes(), [&](Pages run) {
+      madvise(run.data(), run.size(), MADV_DONTNEED);
+      blank_.add(run);
+    });
   }
 
   ForkSafeMutex mutex_;
   FreeList medium_;
   FreeList large_;
+  /// Addresses of medium runs without their memory. Unmapping them could leave more mappings than Linux
+  /// allows.
+  FreeList blank_;
   int64_t in_use_ = 0;
   int64_t most_in_use_ = 0;
   int64_t least_idle_ = 0;  ///< In this period.
@@ -174,6 +194,17 @@ class PagePool {
 PagePool& pool = *new PagePool;
 
 }  // namespace
+
+bool claim_from_malloc(int64_t bytes) {
+  if (bytes < kCountedFrom) return true;
+  if (bytes >= kPooledFrom || counted_bytes > kCountedForThread * (settings().num_threads + 1)) return false;
+  counted_bytes += bytes;
+  return true;
+}
+
+void return_to_malloc(int64_t bytes) {
+  if (bytes >= kCountedFrom) counted_bytes -= bytes;
+}
 
 Pages take_pages(int64_t bytes, Time now) { return pool.take(whole_pages(bytes), settings().memory, now); }
 

@@ -57,9 +57,11 @@ def sample(cache, scratch):
     blocks = sys.getallocatedblocks()  # First, since the lists below have thousands.
     own = Path("/proc/self")
     mappings = [line.split() for line in (own / "maps").read_text().splitlines()]
+    # Without the pages of files: the system may drop those at any time, which would hide growth.
+    _, resident, of_files, *_ = map(int, (own / "statm").read_text().split())
     code = [fields[0].split("-") for fields in mappings if fields[1] == "r-xp" and len(fields) == 5]
     return {
-        "resident MiB": int((own / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / MIB,
+        "resident MiB": (resident - of_files) * os.sysconf("SC_PAGE_SIZE") / MIB,
         "heap MiB": (heap().used + heap().mapped) / MIB,
         "Python blocks": blocks,
         "buffers MiB": tp.memory_use().current / MIB,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <random>
 #include <set>
 #include <vector>
@@ -97,6 +98,21 @@ TEST_F(Buffers, IdlePagesStayOnlyWhileTheyAreNeeded) {
   EXPECT_EQ(idle_page_bytes(), 256 * kMiB);
   use_for_a_while(4 * kMiB);
   EXPECT_EQ(idle_page_bytes(), 4 * kMiB);
+}
+
+TEST_F(Buffers, ReleasingScatteredOnesLeavesFewMappings) {
+  if (kChecksAddresses) GTEST_SKIP() << "these come from the sanitizer's allocator";
+  const auto mappings = [] {
+    std::ifstream maps("/proc/self/maps");
+    return std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
+  };
+  const auto before = mappings();
+  std::vector<std::shared_ptr<Buffer>> buffers(4000);
+  for (auto& buffer : buffers) buffer = Buffer::allocate(kMiB / 8);
+  set_budget(kMiB);
+  for (size_t i = 0; i < buffers.size(); i += 2) buffers[i] = nullptr;
+  EXPECT_LE(idle_page_bytes(), kMiB);
+  EXPECT_LT(mappings() - before, 100);
 }
 
 TEST_F(Buffers, IdlePagesAreBounded) {
