@@ -1,5 +1,6 @@
 #include "data/page_pool.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -166,6 +167,9 @@ class PagePool {
     least_idle_ = std::min(least_idle_, idle());
     if (now < period_end_) return;
     shrink_to(idle() - least_idle_);
+    // The work has become smaller. What it freed in malloc's arenas stays there while any block lies above
+    // it.
+    if (least_idle_ > 0) malloc_trim(0);
     least_idle_ = idle();
     period_end_ = now + std::chrono::seconds(30);
   }
