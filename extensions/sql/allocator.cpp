@@ -28,35 +28,35 @@ namespace {
 /// it.
 struct alignas(std::max_align_t) Header {
   int64_t bytes;  ///< With the header's.
-  bool is_pooled;
 };
 
-Header header_of(const std::byte* data) { return *reinterpret_cast<const Header*>(data - sizeof(Header)); }
+std::span<std::byte> block_of(std::byte* data) {
+  std::byte* const start = data - sizeof(Header);
+  return {start, static_cast<size_t>(reinterpret_cast<Header*>(start)->bytes)};
+}
 
 }  // namespace
 
 std::byte* allocate(void* /*own*/, uint64_t bytes) {
-  const auto size = static_cast<int64_t>(sizeof(Header) + bytes);
-  const bool is_pooled = !claim_from_malloc(size);
+  const size_t size = sizeof(Header) + bytes;
   const std::span<std::byte> block =
-      is_pooled ? take_pages(size) : std::span(static_cast<std::byte*>(::operator new(size)), size);
-  if (block.empty()) return nullptr;
-  new (block.data()) Header{std::ssize(block), is_pooled};
+      size < kPooledFrom ? std::span(static_cast<std::byte*>(::operator new(size, std::nothrow)), size)
+                         : take_pages(static_cast<int64_t>(size));
+  if (block.data() == nullptr) return nullptr;
+  new (block.data()) Header{std::ssize(block)};
   return block.data() + sizeof(Header);
 }
 
 void release(void* /*own*/, std::byte* data, uint64_t /*bytes*/) {
-  const auto [size, is_pooled] = header_of(data);
-  std::byte* const start = data - sizeof(Header);
-  if (is_pooled) return give_back_pages({start, static_cast<size_t>(size)});
-  ::operator delete(start);
-  return_to_malloc(size);
+  const std::span<std::byte> block = block_of(data);
+  if (block.size() < kPooledFrom) return ::operator delete(block.data());
+  give_back_pages(block);
 }
 
 std::byte* reallocate(void* own, std::byte* data, uint64_t old_bytes, uint64_t bytes) {
   std::byte* const moved = allocate(own, bytes);
   if (moved == nullptr) return nullptr;
-  std::copy_n(data, std::min<uint64_t>(bytes, header_of(data).bytes - sizeof(Header)), moved);
+  std::copy_n(data, std::min(bytes, block_of(data).size() - sizeof(Header)), moved);
   release(own, data, old_bytes);
   return moved;
 }

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <thread>
 
+#include "base/arenas.h"
 #include "base/settings.h"
 
 namespace tempe {
@@ -33,6 +34,8 @@ class Pool {
     if (wake) offered_.notify_one();
   }
 
+  void wake_all() { offered_.notify_all(); }
+
  private:
   void start_thread() {
     try {
@@ -52,7 +55,13 @@ class Pool {
     std::unique_lock lock(mutex_);
     --spinning_;
     ++sleeping_;
-    offered_.wait(lock, [&] { return !offers_.empty(); });
+    while (offers_.empty()) {
+      offered_.wait(lock);
+      if (!offers_.empty()) break;
+      lock.unlock();
+      finish_trim();
+      lock.lock();
+    }
     --sleeping_;
     std::function<void()> work = std::move(offers_.front());
     offers_.pop_front();
@@ -83,5 +92,7 @@ void make_pool() { pool = new Pool; }
 }  // namespace
 
 void offer_to_pool(int threads, const std::function<void()>& work) { pool->offer(threads, work); }
+
+void wake_pool() { pool->wake_all(); }
 
 }  // namespace tempe

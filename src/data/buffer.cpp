@@ -86,15 +86,9 @@ struct WithRoom {
   std::byte** room;
 };
 
-class SmallBuffer : public OwnedBuffer {
- public:
-  using OwnedBuffer::OwnedBuffer;
-  ~SmallBuffer() override { return_to_malloc(residence.bytes); }
-};
-
 std::shared_ptr<Buffer> allocate_small(int64_t bytes) {
   std::byte* room = nullptr;  // Passed on by reference, and set before the constructor reads it.
-  return std::allocate_shared<SmallBuffer>(WithRoom<SmallBuffer>(bytes, &room), room, bytes);
+  return std::allocate_shared<OwnedBuffer>(WithRoom<OwnedBuffer>(bytes, &room), room, bytes);
 }
 
 class PooledBuffer : public OwnedBuffer {
@@ -112,15 +106,14 @@ class PooledBuffer : public OwnedBuffer {
 
 /// Equal elements of arrays that all start on a page would compete for one cache set, so each buffer starts
 /// at another offset: within the 4 KiB that pick a set in L1, or on huge pages within the 64 KiB that pick
-/// one in L2. A buffer of a few pages moves only as far as its last page has room.
+/// one in L2.
 std::shared_ptr<Buffer> allocate_pooled(int64_t bytes) {
   constexpr uint64_t kStep = 4096 + 9 * kAlignment;
   static std::atomic<uint64_t> turn;
-  int64_t window = bytes >= kHugePage ? 64 << 10 : 4 << 10;
-  if (bytes < 16 * window) window = round_up(bytes, window) - round_up(bytes, kAlignment) + kAlignment;
+  const int64_t window = bytes >= kHugePage ? 64 << 10 : 4 << 10;
   const auto offset = static_cast<int64_t>(turn++ * kStep % window);
 
-  const std::span<std::byte> pages = take_pages(bytes + window - kAlignment);
+  const std::span<std::byte> pages = take_pages(bytes + window);
   if (pages.empty()) throw std::bad_alloc();
   return std::make_shared<PooledBuffer>(pages, offset, bytes);
 }
@@ -140,7 +133,7 @@ std::shared_ptr<Buffer> Buffer::allocate(int64_t bytes) {
   expect(bytes >= 0, "a size that is not negative");
   charge(bytes);
   try {
-    auto buffer = claim_from_malloc(bytes) ? allocate_small(bytes) : allocate_pooled(bytes);
+    auto buffer = bytes < kPooledFrom ? allocate_small(bytes) : allocate_pooled(bytes);
     raise_peak();
     return buffer;
   } catch (const std::bad_alloc&) {

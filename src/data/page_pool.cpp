@@ -1,21 +1,20 @@
 #include "data/page_pool.h"
 
-#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <iterator>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "base/arenas.h"
 #include "base/mutex.h"
-#include "base/sanitizer.h"
 #include "base/settings.h"
 #include "base/shape.h"
+#include "base/thread_pool.h"
 
 namespace tempe {
 namespace {
@@ -25,16 +24,6 @@ using Time = std::chrono::steady_clock::time_point;
 
 /// How far idle pages may raise the peak. Without it, two small sizes that take turns would evict each other.
 constexpr int64_t kSlack = int64_t{32} << 20;
-
-/// From about here up, malloc would return freed memory to the system and fault it in again. A
-/// sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
-constexpr int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
-
-/// From here up, blocks may be the batches of a table, which pile up. Each thread's arena would keep the room
-/// of its largest pile for good, so malloc gets only as many as are in use at once while a table streams.
-constexpr int64_t kCountedFrom = kChecksAddresses ? kPooledFrom : 16 << 10;
-constexpr int64_t kCountedForThread = 512 << 10;
-std::atomic<int64_t> counted_bytes;
 
 int64_t whole_pages(int64_t bytes) { return round_up(bytes, getpagesize()); }
 
@@ -167,11 +156,12 @@ class PagePool {
     least_idle_ = std::min(least_idle_, idle());
     if (now < period_end_) return;
     shrink_to(idle() - least_idle_);
-    // The work has become smaller. What it freed in malloc's arenas stays there while any block lies above
-    // it.
-    if (least_idle_ > 0) malloc_trim(0);
+    if (least_idle_ > 0) {  // The work has become smaller.
+      trim_malloc();
+      wake_pool();
+    }
     least_idle_ = idle();
-    period_end_ = now + std::chrono::seconds(30);
+    period_end_ = now + std::chrono::seconds(10);
   }
 
   void shrink_to(int64_t limit) {
@@ -199,18 +189,10 @@ PagePool& pool = *new PagePool;
 
 }  // namespace
 
-bool claim_from_malloc(int64_t bytes) {
-  if (bytes < kCountedFrom) return true;
-  if (bytes >= kPooledFrom || counted_bytes > kCountedForThread * (settings().num_threads + 1)) return false;
-  counted_bytes += bytes;
-  return true;
+Pages take_pages(int64_t bytes, Time now) {
+  finish_trim();
+  return pool.take(whole_pages(bytes), settings().memory, now);
 }
-
-void return_to_malloc(int64_t bytes) {
-  if (bytes >= kCountedFrom) counted_bytes -= bytes;
-}
-
-Pages take_pages(int64_t bytes, Time now) { return pool.take(whole_pages(bytes), settings().memory, now); }
 
 void give_back_pages(Pages pages) { pool.give_back(pages, settings().memory); }
 

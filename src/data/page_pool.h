@@ -5,19 +5,21 @@
 #include <cstdint>
 #include <span>
 
+#include "base/sanitizer.h"
+
 namespace tempe {
+
+/// From about here up, malloc would return freed memory to the system and fault it in again. A
+/// sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
+inline constexpr int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
 
 /// From this size up, new pages are aligned to a huge page and asked for as such.
 inline constexpr int64_t kHugePage = int64_t{2} << 20;
 
-/// Whether a block of this size should come from `malloc`, and not from here. If so, `return_to_malloc` must
-/// follow when it is freed.
-bool claim_from_malloc(int64_t bytes);
-void return_to_malloc(int64_t bytes);
-
 /// Whole pages for at least `bytes`: some that were given back if there are enough in a row, else new ones.
 /// Empty if the system has none. Idle pages are released before the process would hold much more than it ever
-/// had in use. Once in half a minute, a call also releases those that have lain idle for all that time.
+/// had in use. Once in ten seconds, a call also releases those that have lain idle for all that time, and
+/// then `malloc`'s too.
 std::span<std::byte> take_pages(int64_t bytes,
                                 std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now());
 

@@ -2,12 +2,15 @@
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <random>
 #include <set>
+#include <string>
+#include <thread>
 #include <vector>
 
 #include "base/error.h"
@@ -89,16 +92,42 @@ TEST_F(Buffers, IdlePagesMakeWayForNewOnes) {
   EXPECT_LE(idle_page_bytes(), 32 * kMiB);
 }
 
+/// For a minute and a half, by a clock of its own.
+void use_for_a_while(int64_t bytes) {
+  static auto ahead = std::chrono::seconds(0);
+  for (int i = 0; i < 30; ++i)
+    give_back_pages(take_pages(bytes, std::chrono::steady_clock::now() + (ahead += std::chrono::seconds(3))));
+}
+
 TEST_F(Buffers, IdlePagesStayOnlyWhileTheyAreNeeded) {
-  auto now = std::chrono::steady_clock::now();
-  const auto use_for_a_while = [&](int64_t bytes) {
-    for (int i = 0; i < 10; ++i) give_back_pages(take_pages(bytes, now += std::chrono::seconds(10)));
-  };
   use_for_a_while(256 * kMiB);
   EXPECT_EQ(idle_page_bytes(), 256 * kMiB);
   use_for_a_while(4 * kMiB);
   EXPECT_EQ(idle_page_bytes(), 4 * kMiB);
 }
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They have their own `malloc`.
+TEST_F(Buffers, WhatAnotherThreadFreedGoesWithTheIdlePages) {
+  const auto fill = [](int64_t bytes) { EXPECT_EQ(std::string(bytes, 'x').find('y'), std::string::npos); };
+  const auto shrink_the_work = [] {
+    use_for_a_while(8 * kMiB);
+    use_for_a_while(4 * kMiB);
+  };
+  const auto resident = [] {
+    int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * getpagesize();
+  };
+  fill(30 * kMiB);  // From now on, `malloc` keeps twice as much.
+  std::thread(shrink_the_work).join();
+  const int64_t before = resident();
+  std::thread(fill, 28 * kMiB).join();
+  EXPECT_GT(resident() - before, 16 * kMiB);
+  shrink_the_work();
+  std::thread(use_for_a_while, 4 * kMiB).join();
+  EXPECT_LT(resident() - before, 8 * kMiB);
+}
+#endif
 
 TEST_F(Buffers, ReleasingScatteredOnesLeavesFewMappings) {
   if (kChecksAddresses) GTEST_SKIP() << "these come from the sanitizer's allocator";
