@@ -24,6 +24,7 @@ function(tempe_install_headers)
     base/mutex.h
     base/once.h
     base/parallel.h
+    base/prefetch.h
     base/settings.h
     base/spans.h
     base/text.h

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "job.h"
+#include "tempe/base/prefetch.h"
 
 namespace tempe::dnn {
 
@@ -29,8 +30,7 @@ class ReadAhead {
     for (size_t i = 0; i < count_; ++i) {
       const auto [start, tile, share] = arrays_[i];
       const uintptr_t from = start + (first * tile) + (number * share);
-      for (int64_t at = 0; at < share; at += kLine)
-        __builtin_prefetch(reinterpret_cast<const void*>(from + at), 0, 2);
+      for (int64_t at = 0; at < share; at += kLine) prefetch(reinterpret_cast<const void*>(from + at));
     }
   }
 
