@@ -105,6 +105,15 @@ void set_item(Variable& self, nb::handle subscript, nb::handle object) {
   });
 }
 
+void fold_at(Variable& self, nb::handle subscript, const char* reduction, nb::handle object) {
+  const std::vector<ops::Index> key = to_key(subscript);
+  const Array value = from_python<Array>(object);
+  const Reduction kind = reduction_named(reduction).value();
+  self.write(has_large_array(key) || is_large(value), [&](Array& cell, const ops::View& view) {
+    view.modify(cell, [&](Array& shown) { ops::fold_at(shown, key, kind, value); });
+  });
+}
+
 nb::object reshape(Variable& self, nb::handle extents, bool needs_view) {
   const Shape shape = from_python<Shape>(extents);
   if (self.view().reshapes_without_copy(shape)) return wrap(self, ops::reshape(self.view(), shape));
@@ -265,6 +274,7 @@ void bind_array(nb::module_& module) {
   module.def("is_contiguous", [](Variable& self) { return self.view().is_contiguous(); });
   module.def("reshape", reshape);
   module.def("mapped", mapped);
+  module.def("fold_at", fold_at);
   bind_view(module, "permute_dims", ops::permute_dims);
   bind_view(module, "matrix_transpose", ops::matrix_transpose);
   bind_view(module, "moveaxis", ops::moveaxis);

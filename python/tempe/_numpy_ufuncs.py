@@ -29,6 +29,7 @@ REDUCTIONS: dict[np.ufunc, str] = {
     np.logical_and: "all",
     np.logical_or: "any",
 }
+_FOLDS = {np.add: "sum", np.subtract: "sum", np.multiply: "prod", np.minimum: "min", np.maximum: "max"}
 _SCANS: dict[np.ufunc, str] = {np.add: "cumulative_sum", np.multiply: "cumulative_prod"}
 _EXTREMES = {np.minimum: _core.cumulative_min, np.maximum: _core.cumulative_max}
 
@@ -42,6 +43,8 @@ def array_ufunc(self: object, ufunc: np.ufunc, method: str, *inputs: Any, **opti
                 return found[0](*inputs)
             if (result := lazily(ufunc, method, inputs, options)) is not None:
                 return result
+    if method == "at" and _at(ufunc, *inputs):
+        return None
     targets = inputs[:1] if method == "at" else options.get("out", ())
     return run_in_numpy(getattr(ufunc, method), inputs, options, targets)
 
@@ -133,6 +136,20 @@ def _accumulate(ufunc: np.ufunc, out: Any, x: Any, axis: Any = 0, dtype: Any = N
     else:
         return None
     return result if suits(result, out) else None
+
+
+def _at(ufunc: np.ufunc, x: Any, key: Any, value: Any = None) -> bool:
+    """Whether it was done here. With values of a wider type, NumPy would cast after each step."""
+    if ufunc not in _FOLDS or not isinstance(x, _core.Variable) or not is_plain(type(value)):
+        return False
+    try:
+        value = asarray(value, np.result_type(x.dtype, value) if type(value) in (int, float) else None)
+    except (TypeError, OverflowError):
+        return False
+    if x.dtype.kind not in "iuf" or not np.can_cast(value.dtype, x.dtype):
+        return False
+    _core.fold_at(x, key, _FOLDS[ufunc], -asarray(value, x.dtype) if ufunc is np.subtract else value)
+    return True
 
 
 def suits(result: Any, out: Any) -> bool:

@@ -231,6 +231,13 @@ Array gather(const Array& x, std::span<const Array> indices) {
   return record({x.type(), std::move(shape)}, {.kind = Primitive::Kind::Gather}, followed_by({x}, indices));
 }
 
+Array merged_indices(std::span<const Array> indices, const Shape& shape) {
+  Array merged = indices[0];
+  for (size_t axis = 1; axis < indices.size(); ++axis)
+    merged = map(ScalarOp::Add, map(ScalarOp::Mul, merged, Array(Scalar(shape[axis]))), indices[axis]);
+  return reshape(merged, {merged.size()});
+}
+
 void update(Array& x, std::span<const Range> ranges, Array value) {
   expect(value.type() == x.type() && std::cmp_equal(ranges.size(), x.rank()), "a value and ranges that suit");
   Shape shape(ranges.size());

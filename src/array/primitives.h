@@ -76,6 +76,9 @@ Array iota(int64_t count);
 /// checks it.
 Array gather(const Array& x, std::span<const Array> indices);
 
+/// Such indices into an array of this shape as one vector, which indexes their axes merged into one.
+Array merged_indices(std::span<const Array> indices, const Shape& shape);
+
 /// `x` with the slice replaced by `value`, which has its type and broadcasts to the slice. It runs at once,
 /// and in place if nothing else can see the elements of `x`: then `x` is the only holder. After an error `x`
 /// is unchanged.

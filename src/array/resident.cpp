@@ -122,12 +122,10 @@ bool scatter_on_device(Array& x, std::span<const Array> indices, const Array& va
   const int64_t count = indices[0].size();
   const int64_t width = element_count(row);
   if (!is_worth_remaking(x, count * width)) return false;
-  Array target = indices[0];
-  for (size_t axis = 1; axis < indices.size(); ++axis)
-    target = prim::map(Add, prim::map(Mul, target, Array(Scalar(x.shape()[axis]))), indices[axis]);
   // The last of equal indices wins, so each row looks for the last that names it.
   const int64_t rows = x.size() / width;
-  const Array last = prim::fold_into(Reduction::Max, prim::iota(count), prim::reshape(target, {count}), rows);
+  const Array last =
+      prim::fold_into(Reduction::Max, prim::iota(count), prim::merged_indices(indices, x.shape()), rows);
   const Array zero(Scalar(int64_t{0}));
   Shape given = indices[0].shape();
   given.insert(given.end(), row.begin(), row.end());

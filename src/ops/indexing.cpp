@@ -19,6 +19,8 @@
 #include "ops/manipulation.h"
 #include "ops/reductions.h"
 #include "ops/searching.h"
+#include "ops/sets.h"
+#include "ops/sparse.h"
 #include "ops/view.h"
 
 namespace tempe::ops {
@@ -83,6 +85,27 @@ const Array* only_mask(Key key, const Shape& shape) {
   return mask;
 }
 
+/// `fold_at` with positions on the leading axes, and terms in the shape that those gather.
+void fold_rows(Array& x, std::span<const Array> positions, Reduction kind, const Array& terms) {
+  const Array targets = prim::merged_indices(positions, x.shape());
+  const Array rows = reshape(terms, {targets.size(), -1});
+  const auto combined = [&](const Array& old, const Array& folded) {
+    const Array change = reshape(astype(folded, old.type()), old.shape());
+    // A sum of no terms is 0, and -0 + 0 would lose the sign of an element that no position names.
+    return kind == Reduction::Sum ? old - (0 - change) : prim::map(combiner(kind), old, change);
+  };
+  // Grouping a position costs about as much as a pass over this many elements.
+  constexpr int64_t kGrouping = 32;
+  if (x.size() <= kGrouping * (targets.size() + kSmallWork) + terms.size()) {
+    x = combined(x, prim::fold_into(kind, rows, targets, x.size() / rows.shape()[1]));
+    return;
+  }
+  const std::vector<Array> groups = unique(targets, false, true);
+  const Array folded = prim::fold_into(kind, rows, groups[1], groups[0].size());
+  Array result = combined(prim::gather(x, positions), prim::gather(folded, {&groups[1], 1}));
+  prim::scatter(x, positions, std::move(result));
+}
+
 /// A key with arrays, as positions on the leading axes of a view.
 class Selection {
  public:
@@ -111,13 +134,23 @@ class Selection {
   }
 
   void write(Array& x, Array value) const {
-    value = moveaxis(assigned_value(value, x.type(), extents(gathered_, order_)),
-                     other_axes({}, std::ssize(order_)), order_);
+    value = as_gathered(value, x.type());
     if (value.size() == 0) return;
     view_.modify(x, [&](Array& part) { prim::scatter(part, positions_, std::move(value)); });
   }
 
+  void fold(Array& x, Reduction kind, const Array& value) const {
+    const Array terms = as_gathered(value, x.type());
+    if (terms.size() == 0) return;
+    view_.modify(x, [&](Array& part) { fold_rows(part, positions_, kind, terms); });
+  }
+
  private:
+  Array as_gathered(const Array& value, DType type) const {
+    return moveaxis(assigned_value(value, type, extents(gathered_, order_)),
+                    other_axes({}, std::ssize(order_)), order_);
+  }
+
   std::optional<Array> from_storage(const Array& source) const {
     const auto storage = catalog::storage_of(source);
     const Array& rows = positions_.front();
@@ -257,6 +290,12 @@ void assign(Array& x, Key key, Array value) {
     value = assigned_value(value, x.type(), shape);
     prim::scatter(x, positions, std::move(value));
   }
+}
+
+void fold_at(Array& x, Key key, Reduction kind, const Array& value) {
+  if (!is_basic(key)) return Selection(x.shape(), key).fold(x, kind, to_dense(value));
+  const Array part = index(x, key);
+  assign(x, key, prim::map(combiner(kind), part, assigned_value(value, x.type(), part.shape())));
 }
 
 Array take(const Array& x, const Array& indices, int axis) {

@@ -92,15 +92,11 @@ void through_concatenation(const Backward& step, const Array& g) {
 
 void through_gather(const Backward& step, const Array& g) {
   const Shape& shape = step.shape(0);
-  Array positions = step.operand(1);
-  int64_t rows = shape[0];
-  for (int axis = 1; axis + 1 < step.count(); ++axis) {
-    positions = (positions * shape[axis]) + step.operand(axis + 1);
-    rows *= shape[axis];
-  }
+  const Array positions = prim::merged_indices(step.operands(1), shape);
+  const int64_t rows = element_count(Shape(shape.begin(), shape.begin() + step.count() - 1));
   if (positions.size() == g.size()) return step.give_at(0, positions, g);
   const Array terms = reshape(to_dense(g), {positions.size(), -1});
-  step.give(0, reshape(prim::fold_into(Reduction::Sum, terms, flatten(positions), rows), shape));
+  step.give(0, reshape(prim::fold_into(Reduction::Sum, terms, positions, rows), shape));
 }
 
 void through_fold(const Backward& step, const Array& g) {
