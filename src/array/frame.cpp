@@ -266,6 +266,7 @@ StoredTable Step::run(const Schema& schema, std::span<const int> columns) const 
   }
   if (const auto direct = source()) return read_table(*direct, columns);
   const int64_t before = widenings;
+  if (auto table = run_in_memory(*this, schema, columns)) return *std::move(table);
   Planner planner;
   const Select planned = select(planner);
   if (widenings != before && this->schema() != schema) throw SchemaWidened("");

@@ -16,6 +16,7 @@
 
 #include "base/progress.h"
 #include "base/settings.h"
+#include "base/shape.h"
 #include "base/spans.h"
 #include "base/thread_pool.h"
 
@@ -182,6 +183,11 @@ void parallel_for(int64_t count, int workers, const Task& task) {
 
 void parallel_for(int64_t count, const std::function<void(int64_t index)>& task) {
   parallel_for(count, settings().num_threads, [&](int64_t index, int /*worker*/) { task(index); });
+}
+
+void parallel_runs(int64_t count, int64_t elements, const std::function<void(int64_t, int64_t)>& task) {
+  const int64_t run = ceil_div(kTaskElements, std::max<int64_t>(elements, 1));
+  parallel_for(ceil_div(count, run), [&](int64_t i) { task(i * run, std::min(count, (i + 1) * run)); });
 }
 
 void set_interrupt_hook(void (*hook)()) { interrupt_hook = hook; }

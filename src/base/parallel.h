@@ -17,6 +17,12 @@ void parallel_for(int64_t count, int workers, const std::function<void(int64_t i
 /// The same, on as many threads as the settings allow.
 void parallel_for(int64_t count, const std::function<void(int64_t index)>& task);
 
+/// About as many elements as are worth a task.
+inline constexpr int64_t kTaskElements = 1 << 16;
+
+/// Calls `task(begin, end)` in parallel on runs of the `count` items, each of which is `elements` large.
+void parallel_runs(int64_t count, int64_t elements, const std::function<void(int64_t, int64_t)>& task);
+
 /// Sets what `check_interrupt` calls. The hook throws to stop the work.
 void set_interrupt_hook(void (*hook)());
 

@@ -67,14 +67,4 @@ std::vector<Operation> search_operations();
 /// vectors of parameters, which are valid. The first operand is a uint64 key with no axes.
 std::vector<Operation> draw_operations();
 
-/// About as many elements as are worth a task.
-inline constexpr int64_t kTaskElements = 1 << 16;
-
-/// Calls `task(begin, end)` in parallel on runs of the `count` items, each of which is `elements` large.
-inline void parallel_runs(int64_t count, int64_t elements,
-                          const std::function<void(int64_t, int64_t)>& task) {
-  const int64_t run = ceil_div(kTaskElements, std::max<int64_t>(elements, 1));
-  parallel_for(ceil_div(count, run), [&](int64_t i) { task(i * run, std::min(count, (i + 1) * run)); });
-}
-
 }  // namespace tempe::catalog

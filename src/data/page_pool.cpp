@@ -25,6 +25,9 @@ using Time = std::chrono::steady_clock::time_point;
 /// How far idle pages may raise the peak. Without it, two small sizes that take turns would evict each other.
 constexpr int64_t kSlack = int64_t{32} << 20;
 
+/// Faulting in again what was released too soon takes a few tenths of a second for each GB.
+constexpr std::chrono::seconds kPeriod(10);
+
 int64_t whole_pages(int64_t bytes) { return round_up(bytes, getpagesize()); }
 
 void unmap(Pages pages) {
@@ -151,17 +154,15 @@ class PagePool {
   /// Two lists, so that a medium buffer that lives long never spoils a large run.
   FreeList& list_for(int64_t bytes) { return bytes >= kHugePage ? large_ : medium_; }
 
-  /// Releases as much as has lain idle for a whole period.
+  /// Releases as much as has lain idle for a whole period, and what `malloc` has free.
   void release_unneeded(Time now) {
     least_idle_ = std::min(least_idle_, idle());
     if (now < period_end_) return;
     shrink_to(idle() - least_idle_);
-    if (least_idle_ > 0) {  // The work has become smaller.
-      trim_malloc();
-      wake_pool();
-    }
+    trim_malloc();
+    wake_pool();
     least_idle_ = idle();
-    period_end_ = now + std::chrono::seconds(10);
+    period_end_ = now + kPeriod;
   }
 
   void shrink_to(int64_t limit) {
@@ -182,7 +183,7 @@ class PagePool {
   int64_t in_use_ = 0;
   int64_t most_in_use_ = 0;
   int64_t least_idle_ = 0;  ///< In this period.
-  Time period_end_;
+  Time period_end_ = std::chrono::steady_clock::now() + kPeriod;
 };
 
 PagePool& pool = *new PagePool;

@@ -19,7 +19,7 @@ inline constexpr int64_t kHugePage = int64_t{2} << 20;
 /// Whole pages for at least `bytes`: some that were given back if there are enough in a row, else new ones.
 /// Empty if the system has none. Idle pages are released before the process would hold much more than it ever
 /// had in use. Once in ten seconds, a call also releases those that have lain idle for all that time, and
-/// then `malloc`'s too.
+/// `malloc`'s free ones.
 std::span<std::byte> take_pages(int64_t bytes,
                                 std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now());
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/prefetch.h"
 #include "base/text.h"
 
 namespace tempe {
@@ -24,6 +26,9 @@ constexpr std::array<std::pair<std::string_view, ColumnType>, 5> kNamedTypes = {
 
 /// Less than this is copied sooner than another thread wakes.
 constexpr int64_t kParallelRows = 1 << 16;
+/// Gathering a row costs about as much as a pass over so many elements.
+constexpr int64_t kGatherCost = 4;
+constexpr int64_t kTaskRows = kTaskElements / kGatherCost;
 
 Dense part_of(Dense whole, int64_t first, int64_t count) {
   whole.data += first * size_of(whole.type);
@@ -55,9 +60,21 @@ std::string suggestion(const Schema& schema, std::string_view name) {
                      schema.size() > kMostListed ? ", ..." : "");
 }
 
+/// How many rows ahead a gather asks for memory.
+constexpr int64_t kAhead = 48;
+
 template <class T>
 void gather(const T* from, std::span<const int64_t> positions, T* to) {
-  for (const int64_t position : positions) *to++ = from[position];
+  parallel_runs(std::ssize(positions), kGatherCost, [&](int64_t begin, int64_t end) {
+    const T* const values = from;
+    const int64_t* position = &positions[begin];
+    T* next = to + begin;
+    for (int64_t i = begin + kAhead; i < end; ++i) {
+      prefetch(values + position[kAhead]);
+      *next++ = values[*position++];
+    }
+    for (T* const last = to + end; next < last;) *next++ = values[*position++];
+  });
 }
 
 void gather(const Dense& from, std::span<const int64_t> positions, const Dense& to) {
@@ -67,6 +84,49 @@ void gather(const Dense& from, std::span<const int64_t> positions, const Dense& 
     case 4: return gather(from.as<uint32_t>(), positions, to.as<uint32_t>());
     default: return gather(from.as<uint64_t>(), positions, to.as<uint64_t>());
   }
+}
+
+/// The values and offsets of strings or lists.
+void gather_runs(const Column& column, std::span<const int64_t> positions, Column& taken) {
+  const int64_t* const from = column.offsets.as<int64_t>();
+  auto* const ends = taken.offsets.as<int64_t>() + 1;
+  const Dense sources = Dense::allocate(DType::I64, {taken.rows});
+  auto* const source = sources.as<int64_t>();
+  std::vector<int64_t> starts(ceil_div(taken.rows, kTaskRows) + 1);
+  parallel_runs(taken.rows, kGatherCost,
+                [&starts, positions, from, ends, source](int64_t begin, int64_t end) {
+                  int64_t total = 0;
+                  for (int64_t i = begin; i < end; ++i) {
+                    prefetch(from + positions[std::min(i + kAhead, end - 1)]);
+                    source[i] = from[positions[i]];
+                    ends[i] = total += from[positions[i] + 1] - source[i];
+                  }
+                  starts[(begin / kTaskRows) + 1] = total;
+                });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  taken.values = Dense::allocate(column.type.element, {starts.back()});
+
+  parallel_runs(taken.rows, kGatherCost, [&, ends, source](int64_t begin, int64_t end) {
+    constexpr int64_t kShort =
+        32;  // Copying so many bytes at once needs no call, and no branch on the length.
+    const int64_t width = size_of(column.type.element);
+    const std::byte* const values = column.values.data;
+    const int64_t last_short = (column.values.size() * width) - kShort;
+    const int64_t start = starts[begin / kTaskRows];
+    const int64_t room = ends[end - 1] * width;
+    std::byte* const to = taken.values.data + (start * width);
+    for (int64_t i = begin, done = 0; i < end; ++i) {
+      prefetch(values + (source[std::min(i + kAhead, end - 1)] * width));
+      const int64_t at = source[i] * width;
+      const int64_t bytes = (ends[i] * width) - done;
+      if (bytes <= kShort && at <= last_short && done + kShort <= room)
+        std::memcpy(to + done, values + at, kShort);
+      else
+        std::copy_n(values + at, bytes, to + done);
+      done += bytes;
+      ends[i] += start;
+    }
+  });
 }
 
 }  // namespace
@@ -192,19 +252,10 @@ Column take(const Column& column, std::span<const int64_t> positions) {
     taken.missing = Dense::allocate(DType::Bool, {taken.rows});
     gather(column.missing, positions, taken.missing);
   }
-  if (!column.type.has_offsets()) {
+  if (column.type.has_offsets())
+    gather_runs(column, positions, taken);
+  else
     gather(column.values, positions, taken.values);
-    return taken;
-  }
-  const int64_t* const from = column.offsets.as<int64_t>();
-  auto* const to = taken.offsets.as<int64_t>();
-  for (int64_t i = 0; i < taken.rows; ++i) to[i + 1] = to[i] + from[positions[i] + 1] - from[positions[i]];
-  taken.values = Dense::allocate(column.type.element, {to[taken.rows]});
-  const int64_t width = size_of(column.type.element);
-  for (int64_t i = 0; i < taken.rows; ++i) {
-    std::copy_n(column.values.data + (from[positions[i]] * width), (to[i + 1] - to[i]) * width,
-                taken.values.data + (to[i] * width));
-  }
   return taken;
 }
 

@@ -5,6 +5,7 @@
 #include "array/frame/step.h"
 #include "base/error.h"
 #include "data/partial_groups.h"
+#include "ops/in_memory/steps.h"
 #include "ops/relational.h"
 
 namespace tempe::ops {
@@ -105,6 +106,10 @@ class GroupStep : public Step {
     grouped.text = fmt::format("SELECT {} FROM ({}) t GROUP BY {}{}", fmt::join(items, ", "), from.text,
                                fmt::join(positions, ", "), positions.empty() ? "()" : "");
     return grouped;
+  }
+
+  std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
+    return in_memory::grouped(input(), values_, key_count_, schema(), query);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "array/frame/step.h"
 #include "base/error.h"
 #include "data/ordered_scan.h"
+#include "ops/in_memory/steps.h"
 #include "ops/operand.h"
 #include "ops/relational.h"
 
@@ -49,6 +50,10 @@ class JoinStep : public Step {
                               kNames[static_cast<size_t>(kind_)], fmt::join(renamed, ", "), right.text,
                               to_sql(condition_, fields));
     return joined;
+  }
+
+  std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
+    return in_memory::joined(inputs()[0], inputs()[1], condition_, kind_, query);
   }
 
  private:

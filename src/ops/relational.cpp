@@ -6,6 +6,7 @@
 #include "array/frame/step.h"
 #include "base/error.h"
 #include "data/ordered_scan.h"
+#include "ops/in_memory/steps.h"
 
 namespace tempe::ops {
 namespace {
@@ -15,6 +16,15 @@ std::vector<Expression> values_of(std::span<const NamedExpression> columns) {
   values.reserve(columns.size());
   for (const NamedExpression& column : columns) values.push_back(column.value);
   return values;
+}
+
+std::vector<in_memory::Formula> formulas_of(std::span<const Expression> values, const Schema& schema,
+                                            MemoryQuery& query) {
+  const std::vector<ColumnType> types = types_of(values, schema);
+  std::vector<in_memory::Formula> formulas;
+  formulas.reserve(values.size());
+  for (size_t i = 0; i < values.size(); ++i) formulas.emplace_back(values[i], schema, types[i], query);
+  return formulas;
 }
 
 /// Some columns of a source, which may repeat.
@@ -89,6 +99,11 @@ class SelectStep : public Step {
     return from;
   }
 
+  std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
+    const auto from = query.rows_of(input());
+    return from ? in_memory::selected(from, formulas_of(values_, input().schema(), query)) : nullptr;
+  }
+
   bool is_row_wise() const override { return true; }
 
   std::optional<std::vector<int>> picks() const override {
@@ -128,6 +143,13 @@ class FilterStep : public Step {
     return from;
   }
 
+  std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
+    const auto from = query.rows_of(input());
+    return from ? in_memory::filtered(from,
+                                      {condition_, input().schema(), ColumnType::number(DType::Bool), query})
+                : nullptr;
+  }
+
   bool is_row_wise() const override { return true; }
 
  private:
@@ -136,12 +158,8 @@ class FilterStep : public Step {
 
 class SortStep : public Step {
  public:
-  SortStep(const Frame& frame, std::span<const SortKey> keys) : Step({frame}) {
-    for (const SortKey& key : keys) {
-      values_.push_back(key.value);
-      descending_.push_back(key.descending);
-    }
-  }
+  SortStep(const Frame& frame, std::vector<Expression> values, std::vector<bool> descending)
+      : Step({frame}), values_(std::move(values)), descending_(std::move(descending)) {}
 
   Schema schema() const override {
     Schema fields = input().schema();
@@ -168,17 +186,21 @@ class SortStep : public Step {
     return sorted;
   }
 
+  std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
+    const auto from = query.rows_of(input());
+    return from ? in_memory::sorted(from, formulas_of(values_, input().schema(), query), descending_)
+                : nullptr;
+  }
+
+  /// Fewer rows are quicker to sort.
+  Frame after_filter(const Expression& condition) const {
+    return record(std::make_shared<SortStep>(filter(input(), condition), values_, descending_));
+  }
+
  private:
   std::vector<Expression> values_;
   std::vector<bool> descending_;
 };
-
-/// A slice may have none of its column's missing values. Its integers then stay integers in an array.
-void drop_idle_mask(Column& column) {
-  if (!column.may_be_missing()) return;
-  const bool* const missing = column.missing.as<bool>();
-  if (std::find(missing, missing + column.rows, true) == missing + column.rows) column.missing = Dense();
-}
 
 class LimitStep : public Step {
  public:
@@ -201,6 +223,16 @@ class LimitStep : public Step {
             Select::Flow::Sorted};
   }
 
+  std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
+    constexpr int64_t kQuickRows = 1 << 16;
+    const auto from = query.rows_of(input());
+    std::shared_ptr<const Step> below = pending_step(input());
+    while (below && below->is_row_wise()) below = pending_step(below->inputs()[0]);
+    // The engine stops a filter once it has enough rows.
+    return from && (below || query.most_rows <= kQuickRows) ? in_memory::limited(from, count_, first_)
+                                                            : nullptr;
+  }
+
   StoredTable run(const Schema& schema, std::span<const int> columns) const override {
     const std::shared_ptr<const TableSource> from = direct_source(input());
     if (!from) return Step::run(schema, columns);
@@ -209,11 +241,8 @@ class LimitStep : public Step {
       const int64_t first = std::min(first_, table.rows);
       table.rows = std::min(count_, table.rows - first);
       if (std::ranges::all_of(table.columns, &StoredColumn::in_memory)) {
-        for (StoredColumn& column : table.columns) {
-          Column part = column.read(first, table.rows);
-          drop_idle_mask(part);
-          column = StoredColumn(std::move(part));
-        }
+        for (StoredColumn& column : table.columns)
+          column = StoredColumn(without_idle_mask(column.read(first, table.rows)));
         return table;
       }
     }
@@ -226,7 +255,7 @@ class LimitStep : public Step {
         const int64_t begin = std::min(skipped, batch.rows);
         const int64_t count = std::min(wanted, batch.rows - begin);
         Batch part = batch.slice(begin, count);
-        std::ranges::for_each(part.columns, drop_idle_mask);
+        std::ranges::transform(part.columns, part.columns.begin(), without_idle_mask);
         builder.add(std::move(part));
         skipped -= begin;
         wanted -= count;
@@ -262,6 +291,11 @@ class DistinctStep : public Step {
             Select::Flow::Shuffled};
   }
 
+  std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
+    const auto from = query.rows_of(input());
+    return from ? in_memory::distinct(from, keys_) : nullptr;
+  }
+
  private:
   /// DuckDB would hold a FLOAT as a sort key, in which a zero has no sign.
   static std::string first_of(int column, ColumnType type) {
@@ -272,20 +306,6 @@ class DistinctStep : public Step {
 
   std::vector<int> keys_;
 };
-
-/// Replaces each aggregate by a column of `found`, which names it.
-Expression without_aggregates(const Expression& value, const Schema& taken,
-                              std::vector<NamedExpression>& found) {
-  if (!value.aggregates()) return value;
-  if (std::ranges::none_of(value.arguments(), &Expression::aggregates)) {
-    found.push_back({unused_name(taken, fmt::format("aggregate {}", found.size())), value});
-    return Expression::column(found.back().name);
-  }
-  std::vector<Expression> arguments;
-  for (const Expression& argument : value.arguments())
-    arguments.push_back(without_aggregates(argument, taken, found));
-  return Expression::call(value.name(), std::move(arguments));
-}
 
 /// The frame with a column for each aggregate in the expressions, which are changed to read those.
 Frame with_aggregates(const Frame& frame, std::span<NamedExpression> columns) {
@@ -347,6 +367,8 @@ Frame filter(const Frame& frame, const Expression& condition) {
     return select(filter(wider, simple.value), frame.names());
   }
   const std::shared_ptr<const Step> step = pending_step(frame);
+  if (const auto* sorting = dynamic_cast<const SortStep*>(step.get()))
+    return sorting->after_filter(condition);
   const std::shared_ptr<const Step> narrowed = step ? step->narrowed(condition) : nullptr;
   return record(std::make_shared<FilterStep>(narrowed ? record(narrowed) : frame, condition));
 }
@@ -371,7 +393,14 @@ Frame limit(const Frame& frame, int64_t count, int64_t first) {
 Frame sort(const Frame& frame, std::span<const SortKey> keys) {
   if (std::ranges::any_of(keys, &Expression::aggregates, &SortKey::value))
     fail(ErrorKind::Value, "rows cannot be sorted by an aggregate");
-  return keys.empty() ? frame : record(std::make_shared<SortStep>(frame, keys));
+  std::vector<Expression> values;
+  std::vector<bool> descending;
+  for (const SortKey& key : keys) {
+    values.push_back(key.value);
+    descending.push_back(key.descending);
+  }
+  return keys.empty() ? frame
+                      : record(std::make_shared<SortStep>(frame, std::move(values), std::move(descending)));
 }
 
 Frame distinct(const Frame& frame, std::span<const std::string> names) {

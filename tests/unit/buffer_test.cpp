@@ -107,23 +107,18 @@ TEST_F(Buffers, IdlePagesStayOnlyWhileTheyAreNeeded) {
 }
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They have their own `malloc`.
-TEST_F(Buffers, WhatAnotherThreadFreedGoesWithTheIdlePages) {
+TEST_F(Buffers, WhatAnotherThreadFreedIsReleasedToo) {
   const auto fill = [](int64_t bytes) { EXPECT_EQ(std::string(bytes, 'x').find('y'), std::string::npos); };
-  const auto shrink_the_work = [] {
-    use_for_a_while(8 * kMiB);
-    use_for_a_while(4 * kMiB);
-  };
   const auto resident = [] {
     int64_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;
     return pages * getpagesize();
   };
   fill(30 * kMiB);  // From now on, `malloc` keeps twice as much.
-  std::thread(shrink_the_work).join();
+  std::thread(use_for_a_while, 4 * kMiB).join();
   const int64_t before = resident();
   std::thread(fill, 28 * kMiB).join();
   EXPECT_GT(resident() - before, 16 * kMiB);
-  shrink_the_work();
   std::thread(use_for_a_while, 4 * kMiB).join();
   EXPECT_LT(resident() - before, 8 * kMiB);
 }

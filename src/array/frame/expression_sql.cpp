@@ -189,6 +189,19 @@ std::string unused_name(const Schema& schema, std::string name) {
   return name;
 }
 
+Expression without_aggregates(const Expression& value, const Schema& taken,
+                              std::vector<NamedExpression>& found) {
+  if (!value.aggregates()) return value;
+  if (std::ranges::none_of(value.arguments(), &Expression::aggregates)) {
+    found.push_back({unused_name(taken, fmt::format("aggregate {}", found.size())), value});
+    return Expression::column(found.back().name);
+  }
+  std::vector<Expression> arguments;
+  for (const Expression& argument : value.arguments())
+    arguments.push_back(without_aggregates(argument, taken, found));
+  return Expression::call(value.name(), std::move(arguments));
+}
+
 std::vector<ColumnType> types_of(std::span<const Expression> expressions, const Schema& schema,
                                  bool grouped) {
   std::vector<ColumnType> types(expressions.size());

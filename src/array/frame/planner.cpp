@@ -6,7 +6,6 @@
 
 #include "array/frame/step.h"
 #include "base/error.h"
-#include "base/parallel.h"
 #include "base/settings.h"
 #include "base/spans.h"
 #include "data/ordered_scan.h"
@@ -17,7 +16,6 @@ namespace {
 
 /// The engine moves rows in vectors of 2048, and those of one stay together and in order.
 constexpr int kVectorBits = 11;
-constexpr int64_t kGatherRows = 1 << 15;
 
 /// Some of a SELECT's columns, under new numbers.
 struct Outputs {
@@ -90,16 +88,6 @@ bool sorts_in_memory(const StoredTable& table, std::span<const int> keys) {
   const auto is_list = [&](int key) { return table.columns[key].type().kind == ColumnKind::List; };
   const int64_t needed = std::max(kSortBytesPerRow * table.rows, (8 * table.rows) + (2 * largest));
   return std::ranges::none_of(keys, is_list) && memory_use().current + needed < settings().memory / 4 * 3;
-}
-
-/// `take`, on all threads.
-Column gather(const Column& column, std::span<const int64_t> order) {
-  std::vector<Column> parts(ceil_div(column.rows, kGatherRows));
-  parallel_for(std::ssize(parts), [&](int64_t i) {
-    const int64_t first = i * kGatherRows;
-    parts[i] = take(column, order.subspan(first, std::min(kGatherRows, column.rows - first)));
-  });
-  return concatenate(column.type, parts);
 }
 
 }  // namespace
@@ -209,7 +197,7 @@ StoredTable Planner::store(const Select& select, const Schema& schema, std::span
     table.columns.erase(table.columns.begin() + std::ssize(columns), table.columns.end());
     const std::span positions(order.as<const int64_t>(), table.rows);
     if (std::ranges::is_sorted(positions)) return table;
-    for (StoredColumn& column : table.columns) column = StoredColumn(gather(column.read(), positions));
+    for (StoredColumn& column : table.columns) column = StoredColumn(take(column.read(), positions));
     return table;
   }
 

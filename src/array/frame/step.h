@@ -8,6 +8,7 @@
 
 #include "array/expression.h"
 #include "array/frame.h"
+#include "array/frame/rows.h"
 #include "array/frame/stored.h"
 #include "catalog/query_engine.h"
 #include "data/block_source.h"
@@ -93,6 +94,9 @@ class Step {
 
   virtual Select select(Planner& planner) const = 0;
 
+  /// The same result without the engine, or null.
+  virtual std::shared_ptr<Rows> rows(MemoryQuery& /*query*/) const { return nullptr; }
+
   /// Whether two runs might differ, if only in rounding. Then all columns are computed together and kept, and
   /// later steps read those.
   virtual bool runs_once() const { return false; }
@@ -170,6 +174,10 @@ void check_condition(const Expression& condition, const Schema& schema);
 
 /// The name, lengthened until no column has it.
 std::string unused_name(const Schema& schema, std::string name);
+
+/// Replaces each aggregate by a column of `found`, which names it.
+Expression without_aggregates(const Expression& value, const Schema& taken,
+                              std::vector<NamedExpression>& found);
 
 /// Checks the expressions, and gives their types. Only if `grouped` may they hold aggregates.
 std::vector<ColumnType> types_of(std::span<const Expression> expressions, const Schema& schema,

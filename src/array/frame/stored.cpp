@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <utility>
 
 #include "base/parallel.h"
@@ -124,6 +125,12 @@ Column StoredColumn::read(int64_t first, int64_t count) const {
 
 std::shared_ptr<const TableSource> stored_source(Schema schema, StoredTable table) {
   return std::make_shared<StoredSource>(std::move(schema), std::move(table));
+}
+
+Column without_idle_mask(Column column) {
+  if (column.may_be_missing() && std::memchr(column.missing.data, 1, column.rows) == nullptr)
+    column.missing = Dense();
+  return column;
 }
 
 bool stays_in_memory(int64_t bytes, int64_t in_use) {

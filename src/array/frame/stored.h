@@ -41,6 +41,9 @@ struct StoredTable {
 
 std::shared_ptr<const TableSource> stored_source(Schema schema, StoredTable table);
 
+/// Some rows may have none of their column's missing values. Their integers then stay integers in an array.
+Column without_idle_mask(Column column);
+
 /// Whether a table of so many bytes is spared a scratch file, while `in_use` are taken with it.
 bool stays_in_memory(int64_t bytes, int64_t in_use);
 

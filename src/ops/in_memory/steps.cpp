@@ -1,0 +1,172 @@
+#include "ops/in_memory/steps.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "array/primitives.h"
+#include "data/row_order.h"
+#include "ops/creation.h"
+#include "ops/elementwise.h"
+#include "ops/in_memory/key_codes.h"
+#include "ops/manipulation.h"
+#include "ops/searching.h"
+
+namespace tempe::ops::in_memory {
+namespace {
+
+Picks composed(const Picks& positions, const Picks& picks) {
+  if (!positions || !picks) return positions ? positions : picks;
+  return std::make_shared<const Dense>(take(Column::of_numbers(*positions), picks).values);
+}
+
+class Selected : public Rows {
+ public:
+  Selected(Input input, std::vector<Formula> columns)
+      : input_(std::move(input)), columns_(std::move(columns)) {}
+
+  int64_t count() override { return input_->count(); }
+
+ private:
+  Column make(int position, const Picks& picks) override { return columns_[position].column(*input_, picks); }
+
+  Input input_;
+  std::vector<Formula> columns_;
+};
+
+/// Rows of another frame.
+class Chosen : public Rows {
+ protected:
+  explicit Chosen(Input input) : input_(std::move(input)) {}
+
+  Input input_;
+
+ private:
+  /// Where those rows are in the input.
+  virtual Picks locate(const Picks& picks) = 0;
+
+  Column make(int position, const Picks& picks) override {
+    if (!located_.contains(picks)) located_[picks] = locate(picks);
+    return input_->column(position, located_[picks]);
+  }
+
+  std::map<Picks, Picks> located_;
+};
+
+class Subset : public Chosen {
+ public:
+  Subset(Input input, std::function<Picks(Rows&)> choose)
+      : Chosen(std::move(input)), choose_(std::move(choose)) {}
+
+  int64_t count() override { return positions() ? positions()->size() : input_->count(); }
+
+ private:
+  Picks locate(const Picks& picks) override { return composed(positions(), picks); }
+
+  const Picks& positions() {
+    if (!positions_) positions_ = choose_(*input_);
+    return *positions_;
+  }
+
+  std::function<Picks(Rows&)> choose_;
+  std::optional<Picks> positions_;
+};
+
+class Sorted : public Chosen {
+ public:
+  Sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending)
+      : Chosen(std::move(input)), keys_(std::move(keys)), descending_(std::move(descending)) {}
+
+  int64_t count() override { return input_->count(); }
+
+ private:
+  Picks locate(const Picks& picks) override {
+    int64_t needed = count();
+    if (picks) {
+      needed = 0;
+      for (const int64_t row : std::span(picks->as<const int64_t>(), picks->size()))
+        needed = std::max(needed, row + 1);
+    }
+    if (needed == 0) return picks;
+    if (!order_ || order_->size() < needed) {
+      const Picks candidates = leaders(needed);
+      std::vector<SortColumn> by;
+      for (size_t i = 0; i < keys_.size(); ++i)
+        by.push_back({keys_[i].column(*input_, candidates), descending_[i]});
+      order_ = composed(candidates, std::make_shared<const Dense>(row_order(by)));
+    }
+    return composed(order_, picks);
+  }
+
+  /// Rows among which the first `needed` are. Those of any sample bound their first key.
+  Picks leaders(int64_t needed) {
+    const int64_t rows = count();
+    constexpr int64_t kFewRows = 1 << 12;
+    if (rows < kFewRows || needed > rows / 64) return nullptr;
+    if (keys_[0].type().has_offsets()) throw LeftToEngine();
+    const Column key = keys_[0].column(*input_);
+    const auto size =
+        static_cast<int64_t>(std::sqrt(static_cast<double>(rows) * static_cast<double>(needed)));
+    const Column sample = take(key, picks_of(arange(size) * (rows / size)));
+    const Dense order = row_order(std::array{SortColumn{sample, descending_[0]}});
+    const Column last = sample.slice(order.as<int64_t>()[needed - 1], 1);
+    if (last.is_missing(0)) return nullptr;
+    const Array bound = reshape(Array(last.values), {});
+    const Cells all = cells_of(key);
+    const Array is_later = descending_[0] ? is_below(all.values, bound) : is_below(bound, all.values);
+    return picks_where(!(all.missing ? is_later | *all.missing : is_later));
+  }
+
+  std::vector<Formula> keys_;
+  std::vector<bool> descending_;
+  Picks order_;  ///< Of the first rows, or all.
+};
+
+}  // namespace
+
+Picks picks_of(const Array& positions) { return std::make_shared<const Dense>(positions.row_major()); }
+
+Picks picks_where(const Array& mask) {
+  const Array positions = nonzero(mask)[0];
+  return positions.size() == mask.size() ? nullptr : picks_of(positions);
+}
+
+Input chosen(Input input, std::function<Picks(Rows&)> choose) {
+  return std::make_shared<Subset>(std::move(input), std::move(choose));
+}
+
+Input selected(Input input, std::vector<Formula> columns) {
+  return std::make_shared<Selected>(std::move(input), std::move(columns));
+}
+
+Input filtered(Input input, Formula condition) {
+  return chosen(std::move(input), [condition = std::move(condition)](Rows& rows) {
+    const Cells test = condition.cells(rows);
+    return picks_where(test.missing ? test.values & !*test.missing : test.values);
+  });
+}
+
+Input limited(Input input, int64_t count, int64_t first) {
+  return chosen(std::move(input), [=](Rows& rows) {
+    return picks_of(arange(std::clamp<int64_t>(rows.count() - first, 0, count)) + first);
+  });
+}
+
+Input distinct(Input input, std::vector<int> keys) {
+  return chosen(std::move(input), [keys = std::move(keys)](Rows& rows) {
+    std::vector<Column> columns;
+    for (const int key : keys) columns.push_back(rows.column(key));
+    const Codes codes = key_codes(columns, rows.count());
+    const Array firsts = codes.first_rows();
+    return picks_of(sort(prim::gather(firsts, nonzero(firsts < rows.count()))));
+  });
+}
+
+Input sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending) {
+  if (std::ranges::any_of(keys, [](const Formula& key) { return key.type().kind == ColumnKind::List; }))
+    return nullptr;
+  return std::make_shared<Sorted>(std::move(input), std::move(keys), std::move(descending));
+}
+
+}  // namespace tempe::ops::in_memory
