@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -19,19 +20,49 @@ namespace {
 constexpr int64_t kPieceRows = 1 << 15;
 constexpr int32_t kAbsent = -1;
 
-uint64_t hash_of(std::string_view text) {
-  uint64_t hash = text.size();
-  uint64_t word = 0;
-  if (text.size() < sizeof word) {
-    for (const char c : text) word = word << 8 | static_cast<uint8_t>(c);
-    return mix(word ^ hash << 56);
+/// A string with its first and last bytes at hand. They tell short ones apart without a call.
+class Text {
+ public:
+  explicit Text(std::string_view text) : text_(text) {
+    if (text.size() >= 8) {
+      load_ends<uint64_t>();
+    } else if (text.size() >= 4) {
+      load_ends<uint32_t>();
+    } else if (!text.empty()) {
+      load_ends<uint8_t>();
+      head_ |= uint64_t{load<uint8_t>(text.size() / 2)} << 8;
+    }
   }
-  for (size_t at = 0; at < text.size(); at += sizeof word) {
-    std::memcpy(&word, text.data() + std::min(at, text.size() - sizeof word), sizeof word);
-    hash = mix(hash ^ word);
+
+  bool operator==(const Text& other) const {
+    return head_ == other.head_ && tail_ == other.tail_ && text_.size() == other.text_.size() &&
+           (text_.size() <= 16 || text_ == other.text_);
   }
-  return hash;
-}
+
+  friend uint64_t hash_of(const Text& x) {
+    uint64_t hash = (x.head_ * kGoldenStep) + x.text_.size();
+    for (size_t at = 8; at + 8 < x.text_.size(); at += 8) hash = mix(hash ^ x.load<uint64_t>(at));
+    return mix(std::rotl(hash, 32) ^ x.tail_);
+  }
+
+ private:
+  template <class Word>
+  Word load(size_t at) const {
+    Word word = 0;
+    std::memcpy(&word, text_.data() + at, sizeof word);
+    return word;
+  }
+
+  template <class Word>
+  void load_ends() {
+    head_ = load<Word>(0);
+    tail_ = load<Word>(text_.size() - sizeof(Word));
+  }
+
+  std::string_view text_;
+  uint64_t head_ = 0;
+  uint64_t tail_ = 0;
+};
 
 template <class T>
 uint64_t hash_of(T number) {
@@ -80,7 +111,7 @@ std::vector<int64_t> number_values(const Column& column, int32_t* codes, const V
 /// The values that are neither missing nor NaN, once each, and in `codes` the position of each row's.
 Column distinct_values(const Column& column, int32_t* codes) {
   if (column.type.kind == ColumnKind::String)
-    return take(column, number_values(column, codes, [&](int64_t row) { return column.string(row); }));
+    return take(column, number_values(column, codes, [&](int64_t row) { return Text(column.string(row)); }));
   return visit(column.type.element, [&]<class T>(T) {
     return take(column,
                 number_values(column, codes, [&](int64_t row) { return column.values.as<T>()[row]; }));

@@ -1,9 +1,22 @@
-"""Seeded random queries on frames, as Python source over `f`, `g`, `col`, `lit` and `tp`."""
+"""Seeded random queries on frames, as Python source over `f`, `g`, `col`, `lit`, `np` and `tp`."""
 
 import numpy as np
 import pyarrow as pa
 
-WORDS = ["", "a", "ab", "abcdefgh", "abcdefghi", "é☃", "b" * 40, "a\0b"]
+WORDS = [
+    "",
+    "a",
+    "ab",
+    "abcdefgh",
+    "abcdefghi",
+    "é☃",
+    "b" * 40,
+    "a\0b",
+    "acb",
+    "b" * 19 + "a" + "b" * 20,
+    "abcde",
+    "abcdd",
+]
 WHOLE = ["int8", "int16", "int32", "int64", "uint8", "uint32", "uint64"]
 REAL = ["float32", "float64"]
 NUMBERS = [
@@ -78,6 +91,8 @@ class Queries:
             f"(({y}) {self.pick('-', '/')} {x})",
             f"(-{x})",
             f"{x}.{self.pick('abs', 'sqrt', 'floor', 'ceil', 'round')}()",
+            f"{x}.round({self.pick(1, 2, -1)})",
+            self.pick(f"{self.column('string')}.str.upper().str.len()", f"{self.column('date')}.dt.month()"),
             f"{x}.cast({self.pick('float64', 'float64', 'int64')!r})",
             f"{x}.clip({self.pick('', 'None, ')}{y})",
             f"{x}.fill_missing({y})",
@@ -92,6 +107,7 @@ class Queries:
         return self.pick(
             *[f"({x} {sign} {self.operand(max(depth - 1, 0))})"] * 5,
             f"({self.column('date')} {sign} {self.column('date')})",
+            f"({self.column('date')} {sign} np.datetime64('1970-01-03'))",
             f"{x}.is_in([{self.pick(*NUMBERS)}, {self.pick(*NUMBERS)}])",
             f"{self.pick(x, self.column())}.is_missing()",
             f"({text} {sign} {self.pick(*WORDS)!r})",

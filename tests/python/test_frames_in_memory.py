@@ -39,7 +39,7 @@ def check(seed, rows):
     """Lengthens a query until the engine refuses it. Gives the number of steps that were compared."""
     rng = np.random.default_rng(seed)
     f, g = tp.frame(random_table(rng, rows)), tp.frame(random_table(rng, rng.choice([1, 7, 60])))
-    names = {"f": f, "g": g, "col": col, "lit": tp.lit, "tp": tp}
+    names = {"f": f, "g": g, "col": col, "lit": tp.lit, "np": np, "tp": tp}
     queries, source, schema = Queries(rng), "f", f.schema
     for done in range(4):
         source += "." + queries.step(schema, g.schema)

@@ -15,10 +15,13 @@
 #include "base/stack.h"
 #include "base/text.h"
 #include "data/ordered_scan.h"
+#include "io/csv/moment.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
+#include "ops/in_memory/key_codes.h"
 #include "ops/manipulation.h"
 #include "ops/reductions.h"
+#include "ops/searching.h"
 
 namespace tempe::ops::in_memory {
 namespace {
@@ -106,6 +109,37 @@ Found extreme(bool is_least, Cells a, Cells b) {
   return Cells{a.type, where(second, b.values, a.values), either(a.missing, b.missing)};
 }
 
+/// By a positive number alone.
+Found divide_wholly(bool gives_rest, const Cells& a, const Cells& b) {
+  if (!b.is_literal || b.values.item().as<double>() <= 0 || is_unsigned(a.type.element)) return std::nullopt;
+  if (is_whole(a.type))
+    return Cells{a.type, (gives_rest ? remainder : floor_divide)(a.values, b.values), a.missing};
+  const Array rest = fmod(a.values, b.values);
+  const Array wraps = rest < 0;
+  const Array quotient = round_half_away((a.values - rest) / b.values) - astype(wraps, a.type.element);
+  return Cells{a.type, gives_rest ? where(wraps, rest + b.values, rest) : quotient, a.missing};
+}
+
+Found round_to_digits(const Cells& x, const Cells& digits) {
+  if (x.type != kDouble || !digits.is_literal || !is_whole(digits.type)) return std::nullopt;
+  const auto count = digits.values.item().as<double>();
+  if (count < 0 || count > 15) return std::nullopt;
+  const double scale = std::pow(10.0, count);
+  const auto away = [&](const Array& y) {
+    const Array rounded = round_half_away(y * scale) / scale;
+    return where(isfinite(rounded), rounded, y);
+  };
+  const Array is_half = equal(fmod(abs(x.values) * (10 * scale), 10), 5);
+  return Cells{kDouble, where(is_half, away(x.values / 2) * 2, away(x.values)), x.missing};
+}
+
+/// As Python's dates arrive: a cast of their text.
+Found date_literal(const Expression& value) {
+  const auto* const text = std::get_if<std::string>(&value.value());
+  const std::optional<int32_t> day = text != nullptr ? io::csv::parse_iso_date(*text) : std::nullopt;
+  return day ? Found({ColumnType::date(), Array(Scalar(*day))}) : std::nullopt;
+}
+
 template <class Test>
 Cells test_strings(const Column& column, const Test& test) {
   Column result = Column::allocate(kBool, column.rows);
@@ -149,9 +183,12 @@ class Translator {
         is_one_of(name, "== != is_in contains starts_with ends_with"))
       return test_strings(name, column(arguments[0]), arguments.subspan(1));
 
-    const bool is_to_double = name == "cast" && std::get<std::string>(arguments[1].value()) == "float64";
+    const auto casts_to = [&](const std::string& type) {
+      return name == "cast" && arguments[1].value() == Cell(type);
+    };
+    if (casts_to("date")) return date_literal(arguments[0]);
     std::vector<Cells> x;
-    for (const Expression& argument : is_to_double ? arguments.first(1) : arguments) {
+    for (const Expression& argument : casts_to("float64") ? arguments.first(1) : arguments) {
       Found cells = with_ample_stack([&] { return translate(argument); });
       if (!cells) return std::nullopt;
       x.push_back(*std::move(cells));
@@ -179,6 +216,7 @@ class Translator {
     if (name == "where") return x[0].type == kBool ? choose(is_true(x[0]), x[1], x[2]) : std::nullopt;
     if (name == "not") return x[0].type == kBool ? Found({kBool, !x[0].values, x[0].missing}) : std::nullopt;
     if (name == "coalesce") return x.size() == 2 ? choose(!is_missing(x[0]), x[0], x[1]) : std::nullopt;
+    if (name == "round") return round_to_digits(x[0], x[1]);
     if (name == "is_in") return is_in(x[0], x.subspan(1));
     if (is_one_of(name, "and or")) {
       Found all = x[0];
@@ -216,11 +254,7 @@ class Translator {
     if (name == "/")
       return is_real(a.type) ? Cells{a.type, a.values / b.values, missing}
                              : Cells{kDouble, real(a) / real(b), missing};
-    if (is_one_of(name, "// %")) {
-      if (!is_signed(a.type.element) || !b.is_literal || b.values.item().as<int64_t>() <= 0)
-        return std::nullopt;
-      return Cells{a.type, (name == "%" ? remainder : floor_divide)(a.values, b.values), missing};
-    }
+    if (is_one_of(name, "// %")) return divide_wholly(name == "%", a, b);
     const auto operation = name == "+" ? add : (name == "-" ? subtract : multiply);
     return checked({a.type, operation(a.values, b.values), missing}, operation(real(a), real(b)));
   }
@@ -256,6 +290,13 @@ Column column_of(const Cells& cells, int64_t rows) {
           .rows = rows,
           .values = parts[0].row_major(),
           .missing = cells.missing ? parts[1].row_major() : Dense()};
+}
+
+Picks picks_of(const Array& positions) { return std::make_shared<const Dense>(positions.row_major()); }
+
+Picks picks_where(const Array& mask) {
+  const Array positions = nonzero(mask)[0];
+  return positions.size() == mask.size() ? nullptr : picks_of(positions);
 }
 
 Array is_below(const Array& x, const Array& y) {
@@ -304,8 +345,19 @@ Cells Formula::cells(Rows& rows) const {
 }
 
 Column Formula::by_engine(Rows& rows, const Picks& picks) const {
-  StoredTable table{picks ? picks->size() : rows.count()};
-  for (const int position : positions_) table.columns.emplace_back(rows.column(position, picks));
+  Batch read{picks ? picks->size() : rows.count()};
+  for (const int position : positions_) read.columns.push_back(rows.column(position, picks));
+  const std::optional<Codes> codes = read.columns.size() == 1 ? few_values(read.columns[0]) : std::nullopt;
+  if (!codes) return by_engine(read);
+  // The engine sees each value once. An unused code repeats the first row.
+  const Array firsts = codes->first_rows();
+  const Column values = take(read.columns[0], picks_of(where(firsts < read.rows, firsts, 0)));
+  return take(by_engine({values.rows, {values}}), picks_of(codes->codes));
+}
+
+Column Formula::by_engine(const Batch& read) const {
+  StoredTable table{read.rows};
+  for (const Column& column : read.columns) table.columns.emplace_back(column);
   Planner planner;
   Select select = planner.scan(stored_source(read_, std::move(table)));
   select.text = fmt::format("SELECT CAST({} AS {}) AS c0, o0 FROM ({}) t", to_sql(value_, read_, "t."),

@@ -21,6 +21,11 @@ struct Cells {
 Cells cells_of(const Column& column);
 Column column_of(const Cells& cells, int64_t rows);
 
+Picks picks_of(const Array& positions);
+
+/// Null if it is true for all.
+Picks picks_where(const Array& mask);
+
 /// `x < y`, with NaN above all numbers.
 Array is_below(const Array& x, const Array& y);
 
@@ -40,6 +45,7 @@ class Formula {
 
  private:
   Column by_engine(Rows& rows, const Picks& picks) const;
+  Column by_engine(const Batch& read) const;
 
   Expression value_;
   Schema read_;  ///< The columns that it reads.

@@ -14,6 +14,9 @@
 namespace tempe::ops::in_memory {
 namespace {
 
+constexpr int64_t kSample = 1 << 12;
+constexpr int64_t kSampledFrom = 4 * kSample;
+
 /// A longer table would cost more to clear and to search than its rows cost to hash.
 double most_codes(int64_t rows) { return (4.0 * static_cast<double>(rows)) + 256; }
 
@@ -21,8 +24,7 @@ Recoded recoded(const Column& column) { return recode(Frame({"key"}, {column}), 
 
 Codes hashed(const Column& column) {
   // `recode` merges on one thread what its pieces have found, which is slow if they have little in common.
-  constexpr int64_t kSample = 1 << 12;
-  if (column.rows > 16 * kSample) {
+  if (column.rows > kSampledFrom) {
     const Dense spread = (arange(kSample) * (column.rows / kSample)).row_major();
     if (recoded(take(column, std::span(spread.as<const int64_t>(), kSample))).categories.rows >
         kSample / 8 * 7)
@@ -65,6 +67,16 @@ Codes key_codes(std::span<const Column> keys, int64_t rows) {
   Codes all{zeros({rows}, DType::I64)};
   for (const Column& key : keys) all = combined(all, codes_of(key));
   return all;
+}
+
+std::optional<Codes> few_values(const Column& column) {
+  if (column.rows <= kSampledFrom || is_float(column.type.element)) return std::nullopt;
+  try {
+    const Codes codes = codes_of(column);
+    return codes.count < column.rows / 8 ? std::optional(codes) : std::nullopt;
+  } catch (const LeftToEngine&) {
+    return std::nullopt;
+  }
 }
 
 Codes combined(const Codes& first, const Codes& second) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "array/array.h"
@@ -19,6 +20,9 @@ struct Codes {
 
 /// Of at least one row. Throws `LeftToEngine` for lists, NaN, and many values that are no range of integers.
 Codes key_codes(std::span<const Column> keys, int64_t rows);
+
+/// Those of a long column whose values repeat many times. Not for floats, whose two zeros share a code.
+std::optional<Codes> few_values(const Column& column);
 
 /// By the first and then by the second.
 Codes combined(const Codes& first, const Codes& second);

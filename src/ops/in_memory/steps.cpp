@@ -125,13 +125,6 @@ class Sorted : public Chosen {
 
 }  // namespace
 
-Picks picks_of(const Array& positions) { return std::make_shared<const Dense>(positions.row_major()); }
-
-Picks picks_where(const Array& mask) {
-  const Array positions = nonzero(mask)[0];
-  return positions.size() == mask.size() ? nullptr : picks_of(positions);
-}
-
 Input chosen(Input input, std::function<Picks(Rows&)> choose) {
   return std::make_shared<Subset>(std::move(input), std::move(choose));
 }

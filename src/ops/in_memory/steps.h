@@ -13,11 +13,6 @@ namespace tempe::ops::in_memory {
 
 using Input = std::shared_ptr<Rows>;
 
-Picks picks_of(const Array& positions);
-
-/// Null if it is true for all.
-Picks picks_where(const Array& mask);
-
 /// The rows at the positions that `choose` gives, when they are first needed.
 Input chosen(Input input, std::function<Picks(Rows&)> choose);
 
