@@ -161,6 +161,8 @@ Frame aggregate(const Frame& frame, std::span<const NamedExpression> keys,
     if (key.value.aggregates()) fail(ErrorKind::Value, "the key {:?} cannot be an aggregate", key.name);
   }
   for (const NamedExpression& column : aggregates) check_aggregate(column.value);
+  if (const auto step = pending_step(frame); step && step->only_reorders())
+    return aggregate(step->inputs()[0], keys, aggregates);
   return record(std::make_shared<GroupStep>(frame, keys, aggregates));
 }
 

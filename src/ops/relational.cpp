@@ -145,9 +145,7 @@ class FilterStep : public Step {
 
   std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
     const auto from = query.rows_of(input());
-    return from ? in_memory::filtered(from,
-                                      {condition_, input().schema(), ColumnType::number(DType::Bool), query})
-                : nullptr;
+    return from ? in_memory::filtered(from, condition_, input().schema(), query) : nullptr;
   }
 
   bool is_row_wise() const override { return true; }
@@ -191,6 +189,8 @@ class SortStep : public Step {
     return from ? in_memory::sorted(from, formulas_of(values_, input().schema(), query), descending_)
                 : nullptr;
   }
+
+  bool only_reorders() const override { return true; }
 
   /// Fewer rows are quicker to sort.
   Frame after_filter(const Expression& condition) const {

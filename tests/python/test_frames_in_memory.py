@@ -12,11 +12,8 @@ REFUSALS = (TypeError, ValueError, OverflowError)
 
 
 def with_fusion(fuse, make):
-    tp.config(fuse=fuse)
-    try:
+    with tp.config(fuse=fuse):
         return make().compute()
-    finally:
-        tp.config(fuse=True)
 
 
 def assert_agree(ours, theirs, rounds):
@@ -64,3 +61,54 @@ def check(seed, rows):
 @pytest.mark.parametrize(("rows", "count"), [(1, 20), (40, 150), (5003, 40), (70_001, 6)])
 def test_random_queries(rows, count):
     assert sum(check(seed, rows) for seed in range(rows, rows + count)) > 2 * count
+
+
+@pytest.fixture(scope="module")
+def orders():
+    k = np.arange(70_001)
+    return tp.frame({"k": k * 7 % 1000, "x": k / 8, "s": np.array(["7", "", "12"], object)[k % 3]})
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "f.filter((col('x') > 3) & (col('s') != '')).with_columns(y=(col('x') / 3).round(2), z=col('k') // 7)",
+        "f.group_by('s', band=col('x') // 100).agg(a=col('x').median(), b=col('k').count_distinct())",
+        "f.join(f.group_by('k').agg(mean=col('x').mean()), 'k', 'left').sort('mean', 'x').head(3)",
+        "f.head(1500).join(f.head(2500), 'k')",
+        "f.filter(col('x') > col('x').mean()).distinct('k')",
+    ],
+)
+def test_common_queries_need_no_engine(orders, source):
+    def make():
+        return eval(source, {"f": orders, "col": col})
+
+    results = []
+    for fuse in (True, False):
+        with tp.profile() as profile:
+            results.append(with_fusion(fuse, make))
+        assert any(row.kind == "sql" for row in profile.rows) != fuse
+    assert_agree(*results, rounds=True)
+
+
+def test_a_false_condition_guards_the_rest(orders):
+    guard = col("s").str.len() > 0
+    assert len(orders.filter(guard & (col("s").cast("int64") > 8))) == 23_333
+    assert orders.filter(guard).select(n=col("s").cast("int64"))["n"].max() == 12
+    with pytest.raises(ValueError, match="Could not convert string ''"):
+        orders.select(n=col("s").cast("int64")).compute()
+
+
+@pytest.mark.parametrize("formula", [col("k") * 2**62, (col("k") + 2**62).sum(), -(col("k") * 0 - 2**62) * 2])
+def test_an_overflow_is_an_error(orders, formula):
+    with pytest.raises(OverflowError):
+        orders.select(y=formula).compute()
+
+
+def test_sums_do_not_depend_on_the_threads():
+    rng = np.random.default_rng(0)
+    f, results = tp.frame({"k": rng.integers(9, size=300_007), "x": rng.random(300_007)}), []
+    for threads in (1, 2, 5):
+        with tp.config(num_threads=threads):
+            results.append(f.group_by("k").agg(col("x").sum()).rows())
+    assert results[0] == results[1] == results[2]

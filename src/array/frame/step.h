@@ -119,6 +119,9 @@ class Step {
   /// Whether it can run on any consecutive rows of its one input by themselves.
   virtual bool is_row_wise() const { return false; }
 
+  /// Whether it gives the rows of its one input, in another order.
+  virtual bool only_reorders() const { return false; }
+
   /// Those that the query engine reads for it.
   virtual std::vector<std::filesystem::path> files() const { return {}; }
 

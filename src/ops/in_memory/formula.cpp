@@ -36,7 +36,6 @@ constexpr int kMostOperands = 100;
 
 Mask either(const Mask& a, const Mask& b) { return a && b ? *a | *b : (a ? a : b); }
 Array is_missing(const Cells& x) { return x.missing.value_or(Array(Scalar(false))); }
-Array is_true(const Cells& x) { return x.missing ? x.values & !*x.missing : x.values; }
 bool is_number(ColumnType type) { return type.kind == ColumnKind::Number && type != kBool; }
 bool is_whole(ColumnType type) { return is_number(type) && is_integer(type.element); }
 bool is_real(ColumnType type) { return is_number(type) && is_float(type.element); }
@@ -292,6 +291,8 @@ Column column_of(const Cells& cells, int64_t rows) {
           .missing = cells.missing ? parts[1].row_major() : Dense()};
 }
 
+Array is_true(const Cells& x) { return x.missing ? x.values & !*x.missing : x.values; }
+
 Picks picks_of(const Array& positions) { return std::make_shared<const Dense>(positions.row_major()); }
 
 Picks picks_where(const Array& mask) {
@@ -318,13 +319,13 @@ Formula::Formula(Expression value, const Schema& schema, std::optional<ColumnTyp
   for (const Field& field : read_) empty.push_back(Column::allocate(field.type, 0));
   const Found form = Translator(read_, [&](int i) -> const Column& { return empty[i]; }).translate(value_);
   type_ = type ? *type : (form ? form->type : types_of({&value_, 1}, read_)[0]);
-  has_array_form_ = form && (form->type == type_ || form->is_literal);
-  if (!has_array_form_) ++query.engine_formulas;
+  needs_engine_ = !form || (form->type != type_ && !form->is_literal);
+  if (needs_engine_) ++query.engine_formulas;
 }
 
 std::optional<Cells> Formula::as_arrays(Rows& rows, const Picks& picks) const {
   if (value_.kind() == Expression::Kind::Column) return cells_of(rows.column(positions_[0], picks));
-  if (!has_array_form_) return std::nullopt;
+  if (needs_engine_) return std::nullopt;
   Translator translator(read_, [&](int i) -> const Column& { return rows.column(positions_[i], picks); });
   const Found found = translator.translate(value_);
   if (!found || translator.overflows()) return std::nullopt;

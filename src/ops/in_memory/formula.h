@@ -21,6 +21,9 @@ struct Cells {
 Cells cells_of(const Column& column);
 Column column_of(const Cells& cells, int64_t rows);
 
+/// Of booleans: false where they are missing.
+Array is_true(const Cells& x);
+
 Picks picks_of(const Array& positions);
 
 /// Null if it is true for all.
@@ -36,6 +39,7 @@ class Formula {
   Formula(Expression value, const Schema& schema, std::optional<ColumnType> type, MemoryQuery& query);
 
   ColumnType type() const { return type_; }
+  bool needs_engine() const { return needs_engine_; }
 
   Column column(Rows& rows, const Picks& picks = nullptr) const;
   Cells cells(Rows& rows) const;
@@ -51,7 +55,7 @@ class Formula {
   Schema read_;  ///< The columns that it reads.
   std::vector<int> positions_;
   ColumnType type_;
-  bool has_array_form_ = false;
+  bool needs_engine_ = false;
 };
 
 }  // namespace tempe::ops::in_memory

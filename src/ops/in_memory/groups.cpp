@@ -208,10 +208,9 @@ Input grouped(const Frame& frame, std::span<const Expression> values, size_t key
   MemoryQuery own;
   std::vector<Formula> results;
   for (size_t i = keys; i < values.size(); ++i) {
-    if (results.emplace_back(outer[i - keys], inner, schema[i].type, own).type() != schema[i].type)
-      return nullptr;
+    const Formula& result = results.emplace_back(outer[i - keys], inner, schema[i].type, own);
+    if (result.needs_engine() || result.type() != schema[i].type) return nullptr;
   }
-  if (own.engine_formulas > 0) return nullptr;
   return rows_from([=] {
     Batch batch = group(*input, by, aggregates);
     const Input groups = rows_from([batch] { return batch; });

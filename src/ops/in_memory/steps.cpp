@@ -133,11 +133,25 @@ Input selected(Input input, std::vector<Formula> columns) {
   return std::make_shared<Selected>(std::move(input), std::move(columns));
 }
 
-Input filtered(Input input, Formula condition) {
-  return chosen(std::move(input), [condition = std::move(condition)](Rows& rows) {
-    const Cells test = condition.cells(rows);
-    return picks_where(test.missing ? test.values & !*test.missing : test.values);
-  });
+Input filtered(Input input, const Expression& condition, const Schema& schema, MemoryQuery& query) {
+  constexpr ColumnType kBool = ColumnType::number(DType::Bool);
+  // The engine gets only the rows that have met the rest of the condition.
+  std::array<std::vector<Expression>, 2> turns;
+  for (std::vector parts = {condition}; !parts.empty();) {
+    const Expression part = parts.back();
+    parts.pop_back();
+    MemoryQuery trial;
+    if (part.kind() == Expression::Kind::Call && part.name() == "and")
+      parts.insert(parts.end(), part.arguments().rbegin(), part.arguments().rend());
+    else
+      turns[Formula(part, schema, kBool, trial).needs_engine() ? 1 : 0].push_back(part);
+  }
+  for (const std::vector<Expression>& parts : turns) {
+    if (parts.empty()) continue;
+    const Formula all(parts.size() == 1 ? parts[0] : Expression::call("and", parts), schema, kBool, query);
+    input = chosen(std::move(input), [all](Rows& rows) { return picks_where(is_true(all.cells(rows))); });
+  }
+  return input;
 }
 
 Input limited(Input input, int64_t count, int64_t first) {
