@@ -274,7 +274,7 @@ void bind_array(nb::module_& module) {
   module.def("is_contiguous", [](Variable& self) { return self.view().is_contiguous(); });
   module.def("reshape", reshape);
   module.def("mapped", mapped);
-  module.def("fold_at", fold_at);
+  module.def("fold_at", fold_at, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   bind_view(module, "permute_dims", ops::permute_dims);
   bind_view(module, "matrix_transpose", ops::matrix_transpose);
   bind_view(module, "moveaxis", ops::moveaxis);

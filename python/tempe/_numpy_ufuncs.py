@@ -146,7 +146,8 @@ def _at(ufunc: np.ufunc, x: Any, key: Any, value: Any = None) -> bool:
         value = asarray(value, np.result_type(x.dtype, value) if type(value) in (int, float) else None)
     except (TypeError, OverflowError):
         return False
-    if x.dtype.kind not in "iuf" or not np.can_cast(value.dtype, x.dtype):
+    # A product of floats could overflow before it meets a zero.
+    if x.dtype.kind not in ("iu" if ufunc is np.multiply else "iuf") or not np.can_cast(value.dtype, x.dtype):
         return False
     _core.fold_at(x, key, _FOLDS[ufunc], -asarray(value, x.dtype) if ufunc is np.subtract else value)
     return True

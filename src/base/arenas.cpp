@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -18,8 +19,13 @@ namespace {
 /// An arena grows by ranges of this size, which are aligned to it.
 constexpr size_t kArena = size_t{64} << 20;
 
+using Clock = std::chrono::steady_clock;
 using Block = std::unique_ptr<std::byte[]>;
 
+constexpr Clock::duration kShortestPause = std::chrono::seconds(10);
+constexpr Clock::duration kLongestPause = std::chrono::minutes(1);
+
+std::atomic<Clock::time_point> next_trim = Clock::now() + kShortestPause;
 std::atomic<int64_t> trims;
 
 /// The last trim in which this thread's arena took part. A new thread inherits the arena of one that ended.
@@ -43,9 +49,14 @@ void release_end_of_arena() {
 
 }  // namespace
 
-void trim_malloc() {
+bool trim_malloc(Clock::time_point now) {
+  Clock::time_point due = next_trim;
+  if (now < due || !next_trim.compare_exchange_strong(due, now + kLongestPause)) return false;
+  const Clock::time_point start = Clock::now();
   malloc_trim(0);
+  next_trim = now + std::clamp(1000 * (Clock::now() - start), kShortestPause, kLongestPause);
   ++trims;
+  return true;
 }
 
 void finish_trim() {

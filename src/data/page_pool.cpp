@@ -12,6 +12,7 @@
 
 #include "base/arenas.h"
 #include "base/mutex.h"
+#include "base/sanitizer.h"
 #include "base/settings.h"
 #include "base/shape.h"
 #include "base/thread_pool.h"
@@ -154,13 +155,11 @@ class PagePool {
   /// Two lists, so that a medium buffer that lives long never spoils a large run.
   FreeList& list_for(int64_t bytes) { return bytes >= kHugePage ? large_ : medium_; }
 
-  /// Releases as much as has lain idle for a whole period, and what `malloc` has free.
+  /// Releases as much as has lain idle for a whole period.
   void release_unneeded(Time now) {
     least_idle_ = std::min(least_idle_, idle());
     if (now < period_end_) return;
     shrink_to(idle() - least_idle_);
-    trim_malloc();
-    wake_pool();
     least_idle_ = idle();
     period_end_ = now + kPeriod;
   }
@@ -190,7 +189,11 @@ PagePool& pool = *new PagePool;
 
 }  // namespace
 
+// A sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
+const int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
+
 Pages take_pages(int64_t bytes, Time now) {
+  if (trim_malloc(now)) wake_pool();
   finish_trim();
   return pool.take(whole_pages(bytes), settings().memory, now);
 }

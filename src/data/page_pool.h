@@ -5,13 +5,10 @@
 #include <cstdint>
 #include <span>
 
-#include "base/sanitizer.h"
-
 namespace tempe {
 
-/// From about here up, malloc would return freed memory to the system and fault it in again. A
-/// sanitizer cannot see into the pool, but would end the process where it should refuse a huge size.
-inline constexpr int64_t kPooledFrom = kChecksAddresses ? 512 << 20 : 64 << 10;
+/// From about here up, `malloc` would return freed memory to the system and fault it in again.
+extern const int64_t kPooledFrom;
 
 /// From this size up, new pages are aligned to a huge page and asked for as such.
 inline constexpr int64_t kHugePage = int64_t{2} << 20;

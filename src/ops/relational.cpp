@@ -144,8 +144,14 @@ class FilterStep : public Step {
   }
 
   std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
-    const auto from = query.rows_of(input());
-    return from ? in_memory::filtered(from, condition_, input().schema(), query) : nullptr;
+    std::vector conditions = {condition_};
+    Frame below = input();
+    while (const auto filter = std::dynamic_pointer_cast<const FilterStep>(pending_step(below))) {
+      conditions.push_back(filter->condition_);
+      below = filter->input();
+    }
+    const auto from = query.rows_of(below);
+    return from ? in_memory::filtered(from, std::move(conditions), below.schema(), query) : nullptr;
   }
 
   bool is_row_wise() const override { return true; }

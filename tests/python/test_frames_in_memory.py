@@ -1,9 +1,13 @@
 """Frames that run as array operations, against the query engine, which runs them all when fusion is off."""
 
+import datetime as dt
+import operator
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from queries import Queries, random_table
+from support import extra_memory
 
 import tempe as tp
 from tempe import col
@@ -103,6 +107,55 @@ def test_a_false_condition_guards_the_rest(orders):
 def test_an_overflow_is_an_error(orders, formula):
     with pytest.raises(OverflowError):
         orders.select(y=formula).compute()
+
+
+def test_an_unsigned_difference_cannot_wrap():
+    f = tp.frame({"a": np.array([2**63], "u8"), "b": np.array([2**63 + 1], "u8")})
+    with pytest.raises(OverflowError):
+        f.select(col("a") - col("b")).compute()
+
+
+@pytest.mark.parametrize("zone", [None, dt.UTC, dt.timezone(dt.timedelta(hours=-3.5))])
+@pytest.mark.parametrize(
+    "start", [(1969, 12, 31, 23, 59, 59, 999_999), (2024, 2, 29), (1, 1, 2, 5, 0, 0, 10)]
+)
+def test_times_compare_with_literals(start, zone):
+    moment = dt.datetime(*start, tzinfo=zone)
+    times = [moment + dt.timedelta(microseconds=step) for step in (-1, 0, 1)]
+    f = tp.frame(pa.table({"t": times, "i": [0, 1, 2]}))
+    found = [f.filter(test(col("t"), moment))["i"].to_array().tolist() for test in (operator.lt, operator.eq)]
+    assert found == [[0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("step", "bytes_per_row"),
+    [
+        ("f.filter(col('k') != i)", 40),
+        ("f.filter(col('k') != i).select('x', 'k')", 30 * 20),
+        ("f.with_columns(x=col('x') + 1).filter(col('x') != i + 2)", 40 * 20),
+    ],
+)
+def test_a_chain_keeps_no_more_than_a_few_values_for_each_step(orders, step, bytes_per_row):
+    def make():
+        f = orders
+        for i in range(20):
+            f = eval(step, {"f": f, "col": col, "i": i})
+        return f.agg(col("x").sum())
+
+    ours, memory = extra_memory(lambda: with_fusion(True, make))
+    assert memory < bytes_per_row * len(orders)
+    assert_agree(ours, with_fusion(False, make), rounds=False)
+
+
+def test_a_few_keys_far_apart_need_no_long_tables(orders):
+    sums = {f"s{i}": (col("x") + i).sum() for i in range(20)}
+
+    def make():
+        return orders.group_by(key=col("k") % 2 * 250_000).agg(**sums)
+
+    ours, memory = extra_memory(lambda: with_fusion(True, make))
+    assert memory < 128 * len(orders)
+    assert_agree(ours, with_fusion(False, make), rounds=False)
 
 
 def test_sums_do_not_depend_on_the_threads():

@@ -22,6 +22,7 @@ KEYS = [
     "x[:, 0, 0] > 0",
     "(slice(1, 4), 0)",
     "(2, 1, 0)",
+    "None",
 ]
 
 
@@ -89,6 +90,12 @@ def test_a_refused_call_changes_nothing(arguments, error):
         with pytest.raises(error):
             np.add.at(target, *arguments)
     same(x, np.arange(3))
+
+
+def test_a_zero_stays_one_among_huge_factors():
+    x = tp.asarray([0.0, 1e-300])
+    np.multiply.at(x, [0, 0, 1, 1], 1e200)
+    same(x, np.array([0, 1e-300]) * 1e200 * 1e200)
 
 
 def test_neither_the_positions_nor_the_values_are_stored():

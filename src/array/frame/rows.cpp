@@ -13,7 +13,7 @@
 namespace tempe {
 namespace {
 
-/// About what the positions, codes and sorts of a query take.
+/// About what the codes and sorts of a query take.
 constexpr int64_t kWorkBytesPerRow = 128;
 /// A statement costs about as much as this many rows gain without the engine.
 constexpr int64_t kRowsPerStatement = 1 << 15;
@@ -52,8 +52,9 @@ std::optional<StoredTable> stored(Rows& rows, std::span<const int> columns) {
 
 const Column& Rows::column(int position, const Picks& picks) {
   const std::pair key(position, picks);
-  const auto found = made_.find(key);
-  return found != made_.end() ? found->second : made_[key] = make(position, picks);
+  if (const auto found = made_.find(key); found != made_.end()) return found->second;
+  const auto whole = made_.find({position, nullptr});
+  return made_[key] = whole != made_.end() ? take(whole->second, picks) : make(position, picks);
 }
 
 std::shared_ptr<Rows> rows_from(std::function<Batch()> make) {
@@ -78,7 +79,7 @@ std::optional<StoredTable> run_in_memory(const Step& step, const Schema& schema,
   if (!settings().fuse || runtime::spreader != nullptr) return std::nullopt;
   MemoryQuery query;
   const std::shared_ptr<Rows> rows = step.rows(query);
-  const int64_t work = kWorkBytesPerRow * query.most_rows;
+  const int64_t work = (kWorkBytesPerRow + (8 * query.kept)) * query.most_rows;
   if (!rows || query.engine_formulas > 1 + (query.most_rows / kRowsPerStatement) ||
       !stays_in_memory(work, memory_use().current + work) || step.schema() != schema)
     return std::nullopt;

@@ -33,6 +33,14 @@ class Rows {
   /// It is kept for the next call with those very picks.
   const Column& column(int position, const Picks& picks = nullptr);
 
+  /// The column of an earlier step that one of these is taken from, and which of its rows.
+  struct Origin {
+    Rows* rows;
+    int position;
+    Picks picks;
+  };
+  virtual Origin origin(int position) { return {this, position, nullptr}; }
+
  private:
   virtual Column make(int position, const Picks& picks) = 0;
 
@@ -50,6 +58,7 @@ struct MemoryQuery {
   std::shared_ptr<Rows> rows_of(const Frame& frame);
 
   int64_t most_rows = 0;    ///< Of a computed frame that it reads.
+  int64_t kept = 0;         ///< About how many positions and values it keeps for each row.
   int engine_formulas = 0;  ///< Each takes a statement of its own.
 };
 

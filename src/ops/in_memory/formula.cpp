@@ -132,11 +132,20 @@ Found round_to_digits(const Cells& x, const Cells& digits) {
   return Cells{kDouble, where(is_half, away(x.values / 2) * 2, away(x.values)), x.missing};
 }
 
-/// As Python's dates arrive: a cast of their text.
-Found date_literal(const Expression& value) {
+/// As Python's dates and times arrive: a cast of their text in ISO's form.
+Found time_literal(const Expression& value, ColumnType type) {
   const auto* const text = std::get_if<std::string>(&value.value());
-  const std::optional<int32_t> day = text != nullptr ? io::csv::parse_iso_date(*text) : std::nullopt;
-  return day ? Found({ColumnType::date(), Array(Scalar(*day))}) : std::nullopt;
+  const std::optional<int32_t> day =
+      text != nullptr ? io::csv::parse_iso_date(text->substr(0, 10)) : std::nullopt;
+  if (!day) return std::nullopt;
+  if (type == ColumnType::date())
+    return text->size() == 10 ? Found({type, Array(Scalar(*day))}) : std::nullopt;
+  if (text->size() < 19 || text->find_first_not_of("0123456789-+:.T") != std::string::npos)
+    return std::nullopt;
+  const auto moment = io::csv::parse_moment(*text, io::csv::DateOrder::DayFirst);
+  if (!moment || moment->has_zone != (type == ColumnType::timestamp_utc()) || moment->nanos % 1000 != 0)
+    return std::nullopt;
+  return Cells{type, Array(Scalar((moment->seconds * 1'000'000) + (moment->nanos / 1000)))};
 }
 
 template <class Test>
@@ -182,12 +191,11 @@ class Translator {
         is_one_of(name, "== != is_in contains starts_with ends_with"))
       return test_strings(name, column(arguments[0]), arguments.subspan(1));
 
-    const auto casts_to = [&](const std::string& type) {
-      return name == "cast" && arguments[1].value() == Cell(type);
-    };
-    if (casts_to("date")) return date_literal(arguments[0]);
+    const std::string cast = name == "cast" ? std::get<std::string>(arguments[1].value()) : "";
+    if (is_one_of(cast, "date timestamp timestamp_utc"))
+      return time_literal(arguments[0], parse_column_type(cast));
     std::vector<Cells> x;
-    for (const Expression& argument : casts_to("float64") ? arguments.first(1) : arguments) {
+    for (const Expression& argument : cast == "float64" ? arguments.first(1) : arguments) {
       Found cells = with_ample_stack([&] { return translate(argument); });
       if (!cells) return std::nullopt;
       x.push_back(*std::move(cells));
@@ -255,7 +263,10 @@ class Translator {
                              : Cells{kDouble, real(a) / real(b), missing};
     if (is_one_of(name, "// %")) return divide_wholly(name == "%", a, b);
     const auto operation = name == "+" ? add : (name == "-" ? subtract : multiply);
-    return checked({a.type, operation(a.values, b.values), missing}, operation(real(a), real(b)));
+    const Array nearly = operation(real(a), real(b));
+    const bool may_borrow = name == "-" && is_unsigned(a.type.element);  // Floats could round that to 0.
+    return checked({a.type, operation(a.values, b.values), missing},
+                   may_borrow ? where(a.values < b.values, -1, nearly) : nearly);
   }
 
   /// `nearly` is the same result from float64. Near the ends of 64 bits, that cannot tell.
@@ -311,7 +322,7 @@ Formula::Formula(Expression value, const Schema& schema, std::optional<ColumnTyp
     if (std::ranges::find(positions_, position) == positions_.end()) positions_.push_back(position);
   }
   read_ = fields_at(schema, positions_);
-  if (value_.kind() == Expression::Kind::Column) {
+  if (copied()) {
     type_ = read_[0].type;
     return;
   }
@@ -321,10 +332,15 @@ Formula::Formula(Expression value, const Schema& schema, std::optional<ColumnTyp
   type_ = type ? *type : (form ? form->type : types_of({&value_, 1}, read_)[0]);
   needs_engine_ = !form || (form->type != type_ && !form->is_literal);
   if (needs_engine_) ++query.engine_formulas;
+  ++query.kept;
+}
+
+std::optional<int> Formula::copied() const {
+  return value_.kind() == Expression::Kind::Column ? std::optional(positions_[0]) : std::nullopt;
 }
 
 std::optional<Cells> Formula::as_arrays(Rows& rows, const Picks& picks) const {
-  if (value_.kind() == Expression::Kind::Column) return cells_of(rows.column(positions_[0], picks));
+  if (copied()) return cells_of(rows.column(positions_[0], picks));
   if (needs_engine_) return std::nullopt;
   Translator translator(read_, [&](int i) -> const Column& { return rows.column(positions_[i], picks); });
   const Found found = translator.translate(value_);
@@ -335,7 +351,7 @@ std::optional<Cells> Formula::as_arrays(Rows& rows, const Picks& picks) const {
 }
 
 Column Formula::column(Rows& rows, const Picks& picks) const {
-  if (value_.kind() == Expression::Kind::Column) return rows.column(positions_[0], picks);
+  if (copied()) return rows.column(positions_[0], picks);
   const Found found = as_arrays(rows, picks);
   return found ? column_of(*found, found->values.size()) : by_engine(rows, picks);
 }

@@ -41,6 +41,9 @@ class Formula {
   ColumnType type() const { return type_; }
   bool needs_engine() const { return needs_engine_; }
 
+  /// The position of the column, if it is nothing but one.
+  std::optional<int> copied() const;
+
   Column column(Rows& rows, const Picks& picks = nullptr) const;
   Cells cells(Rows& rows) const;
 

@@ -151,7 +151,7 @@ class Folder {
 Batch group(Rows& input, std::span<const Formula> keys, std::span<const Aggregate> aggregates) {
   std::vector<Column> columns;
   for (const Formula& key : keys) columns.push_back(key.column(input));
-  const Codes groups = key_codes(columns, input.count());
+  const Codes groups = key_codes(columns, input.count()).compact();
   const Array firsts = keys.empty() ? arange(1) : groups.first_rows();
   Folder folder(groups);
   std::vector<Cells> folded;

@@ -10,6 +10,7 @@
 #include "ops/encoding.h"
 #include "ops/in_memory/formula.h"
 #include "ops/reductions.h"
+#include "ops/searching.h"
 
 namespace tempe::ops::in_memory {
 namespace {
@@ -22,14 +23,18 @@ double most_codes(int64_t rows) { return (4.0 * static_cast<double>(rows)) + 256
 
 Recoded recoded(const Column& column) { return recode(Frame({"key"}, {column}), 0); }
 
+/// Chao's estimate, from how many values a sample has once and twice.
+int64_t distinct_values(const Column& column) {
+  const Array codes = recoded(take(column, picks_of(arange(kSample) * (column.rows / kSample)))).codes;
+  const Array counts = bincount(codes);
+  const Dense often = bincount(counts, {}, 3).row_major();
+  const int64_t once = often.as<int64_t>()[1];
+  return counts.size() + (once * (once - 1) / (2 * (often.as<int64_t>()[2] + 1)));
+}
+
 Codes hashed(const Column& column) {
   // `recode` merges on one thread what its pieces have found, which is slow if they have little in common.
-  if (column.rows > kSampledFrom) {
-    const Dense spread = (arange(kSample) * (column.rows / kSample)).row_major();
-    if (recoded(take(column, std::span(spread.as<const int64_t>(), kSample))).categories.rows >
-        kSample / 8 * 7)
-      throw LeftToEngine();
-  }
+  if (column.rows > kSampledFrom && distinct_values(column) > kSampledFrom) throw LeftToEngine();
   const Recoded found = recoded(column);
   return {astype(found.codes, DType::I64), found.categories.rows};
 }
@@ -60,6 +65,14 @@ Codes codes_of(const Column& column) {
 
 Array Codes::first_rows() const {
   return prim::fold_into(Reduction::Min, arange(codes.size()), codes, count);
+}
+
+Codes Codes::compact() const {
+  if (count <= kSample + (codes.size() / 8)) return *this;
+  const Array used(prim::fold_into(Reduction::Max, full(codes.shape(), true), codes, count).row_major());
+  const auto fewer = count_nonzero(used).item().as<int64_t>();
+  if (fewer > count / 2) return *this;
+  return {Array(prim::gather(cumulative_sum(used, 0) - 1, {&codes, 1}).row_major()), fewer};
 }
 
 Codes key_codes(std::span<const Column> keys, int64_t rows) {

@@ -16,6 +16,9 @@ struct Codes {
 
   /// For each code, its first row; or a number beyond all rows.
   Array first_rows() const;
+
+  /// Numbered anew if there are many codes, and most are unused.
+  Codes compact() const;
 };
 
 /// Of at least one row. Throws `LeftToEngine` for lists, NaN, and many values that are no range of integers.

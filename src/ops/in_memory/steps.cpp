@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "array/primitives.h"
@@ -16,10 +17,19 @@
 namespace tempe::ops::in_memory {
 namespace {
 
-Picks composed(const Picks& positions, const Picks& picks) {
-  if (!positions || !picks) return positions ? positions : picks;
-  return std::make_shared<const Dense>(take(Column::of_numbers(*positions), picks).values);
-}
+/// Picks among picks. All columns get the same result, by which their values are remembered.
+class Composer {
+ public:
+  Picks operator()(const Picks& positions, const Picks& picks) {
+    if (!positions || !picks) return positions ? positions : picks;
+    Picks& known = known_[{positions, picks}];
+    if (!known) known = std::make_shared<const Dense>(take(Column::of_numbers(*positions), picks).values);
+    return known;
+  }
+
+ private:
+  std::map<std::pair<Picks, Picks>, Picks> known_;
+};
 
 class Selected : public Rows {
  public:
@@ -28,6 +38,11 @@ class Selected : public Rows {
 
   int64_t count() override { return input_->count(); }
 
+  Origin origin(int position) override {
+    const std::optional<int> copied = columns_[position].copied();
+    return copied ? input_->origin(*copied) : Rows::origin(position);
+  }
+
  private:
   Column make(int position, const Picks& picks) override { return columns_[position].column(*input_, picks); }
 
@@ -35,53 +50,48 @@ class Selected : public Rows {
   std::vector<Formula> columns_;
 };
 
-/// Rows of another frame.
-class Chosen : public Rows {
- protected:
-  explicit Chosen(Input input) : input_(std::move(input)) {}
-
-  Input input_;
-
- private:
-  /// Where those rows are in the input.
-  virtual Picks locate(const Picks& picks) = 0;
-
-  Column make(int position, const Picks& picks) override {
-    if (!located_.contains(picks)) located_[picks] = locate(picks);
-    return input_->column(position, located_[picks]);
-  }
-
-  std::map<Picks, Picks> located_;
-};
-
-class Subset : public Chosen {
+/// Its positions are composed from the first step up, so that a chain of subsets takes linear time.
+class Subset : public Rows {
  public:
   Subset(Input input, std::function<Picks(Rows&)> choose)
-      : Chosen(std::move(input)), choose_(std::move(choose)) {}
+      : input_(std::move(input)), choose_(std::move(choose)) {}
 
   int64_t count() override { return positions() ? positions()->size() : input_->count(); }
 
+  Origin origin(int position) override {
+    Origin found = input_->origin(position);
+    found.picks = compose_(found.picks, positions());
+    return found;
+  }
+
  private:
-  Picks locate(const Picks& picks) override { return composed(positions(), picks); }
+  Column make(int position, const Picks& picks) override {
+    const Origin found = origin(position);
+    return found.rows->column(found.position, compose_(found.picks, picks));
+  }
 
   const Picks& positions() {
     if (!positions_) positions_ = choose_(*input_);
     return *positions_;
   }
 
+  Input input_;
   std::function<Picks(Rows&)> choose_;
   std::optional<Picks> positions_;
+  Composer compose_;
 };
 
-class Sorted : public Chosen {
+class Sorted : public Rows {
  public:
   Sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending)
-      : Chosen(std::move(input)), keys_(std::move(keys)), descending_(std::move(descending)) {}
+      : input_(std::move(input)), keys_(std::move(keys)), descending_(std::move(descending)) {}
 
   int64_t count() override { return input_->count(); }
 
  private:
-  Picks locate(const Picks& picks) override {
+  Column make(int position, const Picks& picks) override { return input_->column(position, locate(picks)); }
+
+  Picks locate(const Picks& picks) {
     int64_t needed = count();
     if (picks) {
       needed = 0;
@@ -94,9 +104,9 @@ class Sorted : public Chosen {
       std::vector<SortColumn> by;
       for (size_t i = 0; i < keys_.size(); ++i)
         by.push_back({keys_[i].column(*input_, candidates), descending_[i]});
-      order_ = composed(candidates, std::make_shared<const Dense>(row_order(by)));
+      order_ = compose_(candidates, std::make_shared<const Dense>(row_order(by)));
     }
-    return composed(order_, picks);
+    return compose_(order_, picks);
   }
 
   /// Rows among which the first `needed` are. Those of any sample bound their first key.
@@ -118,9 +128,11 @@ class Sorted : public Chosen {
     return picks_where(!(all.missing ? is_later | *all.missing : is_later));
   }
 
+  Input input_;
   std::vector<Formula> keys_;
   std::vector<bool> descending_;
   Picks order_;  ///< Of the first rows, or all.
+  Composer compose_;
 };
 
 }  // namespace
@@ -133,11 +145,11 @@ Input selected(Input input, std::vector<Formula> columns) {
   return std::make_shared<Selected>(std::move(input), std::move(columns));
 }
 
-Input filtered(Input input, const Expression& condition, const Schema& schema, MemoryQuery& query) {
+Input filtered(Input input, std::vector<Expression> parts, const Schema& schema, MemoryQuery& query) {
   constexpr ColumnType kBool = ColumnType::number(DType::Bool);
   // The engine gets only the rows that have met the rest of the condition.
   std::array<std::vector<Expression>, 2> turns;
-  for (std::vector parts = {condition}; !parts.empty();) {
+  while (!parts.empty()) {
     const Expression part = parts.back();
     parts.pop_back();
     MemoryQuery trial;
@@ -149,6 +161,7 @@ Input filtered(Input input, const Expression& condition, const Schema& schema, M
   for (const std::vector<Expression>& parts : turns) {
     if (parts.empty()) continue;
     const Formula all(parts.size() == 1 ? parts[0] : Expression::call("and", parts), schema, kBool, query);
+    query.kept += 3;
     input = chosen(std::move(input), [all](Rows& rows) { return picks_where(is_true(all.cells(rows))); });
   }
   return input;

@@ -17,7 +17,8 @@ using Input = std::shared_ptr<Rows>;
 Input chosen(Input input, std::function<Picks(Rows&)> choose);
 
 Input selected(Input input, std::vector<Formula> columns);
-Input filtered(Input input, const Expression& condition, const Schema& schema, MemoryQuery& query);
+/// By all the parts, from the last to the first.
+Input filtered(Input input, std::vector<Expression> parts, const Schema& schema, MemoryQuery& query);
 Input limited(Input input, int64_t count, int64_t first);
 Input distinct(Input input, std::vector<int> keys);
 Input sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending);
