@@ -103,8 +103,8 @@ class Soak:
             self.done[load.__name__] += 1
         shutil.rmtree(self.files)
 
-    def run(self, seconds, count=60):
-        """Gives about `count` samples, and at least two."""
+    def run(self, seconds, count=300):
+        """Gives about `count` samples, and at least two. With few, one brief peak would decide a mean."""
         samples, start = [], time.monotonic()
         print(", ".join(["seconds", "kernels", *SLACK]))
         while len(samples) < 2 or time.monotonic() < start + seconds:
