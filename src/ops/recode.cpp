@@ -73,36 +73,41 @@ uint64_t hash_of(T number) {
 
 /// Numbers the distinct values in the order in which they first come, and returns the row of each.
 template <class ValueAt>
-std::vector<int64_t> number_values(const Column& column, int32_t* codes, const ValueAt& value_at) {
+[[gnu::flatten]] std::vector<int64_t> number_values(const Column& column, int32_t* codes,
+                                                    const ValueAt& value_at) {
   using Value = decltype(value_at(0));
   std::vector<int64_t> firsts;
   std::vector<Value> values;
   // Few values are the usual case, and find their slots at the first try only in a table that is nearly
   // empty.
   std::vector<int32_t> slots(1024, kAbsent);
+  size_t last_slot = slots.size() - 1;
   const auto slot_of = [&](const Value& value) -> int32_t& {
-    size_t at = hash_of(value) & (slots.size() - 1);
-    while (slots[at] != kAbsent && values[slots[at]] != value) at = (at + 1) & (slots.size() - 1);
+    size_t at = hash_of(value) & last_slot;
+    while (slots[at] != kAbsent && values[slots[at]] != value) at = (at + 1) & last_slot;
     return slots[at];
   };
-  for (int64_t row = 0; row < column.rows; ++row) {
+  const bool* const gaps = column.may_be_missing() ? column.missing.as<bool>() : nullptr;
+  for (int64_t row = 0, rows = column.rows; row < rows; ++row) {
     const Value value = value_at(row);
-    bool missing = column.is_missing(row);
+    bool missing = gaps != nullptr && gaps[row];
     if constexpr (std::is_floating_point_v<Value>) missing = missing || std::isnan(value);
     if (missing) {
       codes[row] = kAbsent;
       continue;
     }
     int32_t& slot = slot_of(value);
-    if (slot == kAbsent) {
-      slot = static_cast<int32_t>(values.size());
-      values.push_back(value);
-      firsts.push_back(row);
+    if (slot != kAbsent) {
+      codes[row] = slot;
+      continue;
     }
-    codes[row] = slot;
+    codes[row] = slot = static_cast<int32_t>(values.size());
+    values.push_back(value_at(row));
+    firsts.push_back(row);
     if (2 * values.size() <= slots.size()) continue;
     check_interrupt();
     slots.assign(4 * slots.size(), kAbsent);
+    last_slot = slots.size() - 1;
     for (size_t code = 0; code < values.size(); ++code) slot_of(values[code]) = static_cast<int32_t>(code);
   }
   return firsts;
