@@ -43,7 +43,7 @@ def array_ufunc(self: object, ufunc: np.ufunc, method: str, *inputs: Any, **opti
                 return found[0](*inputs)
             if (result := lazily(ufunc, method, inputs, options)) is not None:
                 return result
-    if method == "at" and _at(ufunc, *inputs):
+    if method == "at" and all(map(is_plain, map(type, inputs))) and _at(ufunc, *inputs):
         return None
     targets = inputs[:1] if method == "at" else options.get("out", ())
     return run_in_numpy(getattr(ufunc, method), inputs, options, targets)
@@ -140,7 +140,7 @@ def _accumulate(ufunc: np.ufunc, out: Any, x: Any, axis: Any = 0, dtype: Any = N
 
 def _at(ufunc: np.ufunc, x: Any, key: Any, value: Any = None) -> bool:
     """Whether it was done here. With values of a wider type, NumPy would cast after each step."""
-    if ufunc not in _FOLDS or not isinstance(x, _core.Variable) or not is_plain(type(value)):
+    if ufunc not in _FOLDS or not isinstance(x, _core.Variable):
         return False
     try:
         value = asarray(value, np.result_type(x.dtype, value) if type(value) in (int, float) else None)

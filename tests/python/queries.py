@@ -120,13 +120,14 @@ class Queries:
 
     def aggregate(self):
         x = self.column(*WHOLE, *REAL)
+        other = self.pick("tp.row_count()", f"{x}.min()")
         return self.pick(
             "tp.row_count()",
             f"{self.value()}.{self.pick('count', 'count_distinct', 'min', 'max')}()",
             f"{self.pick(x, f'({x} * 2)', self.condition(0))}.{self.pick('sum', 'mean')}()",
             f"{x}.{self.pick('std()', 'var()', 'median()', 'quantile(0.3)', 'quantile(1)')}",
             f"{self.condition(0)}.{self.pick('any', 'all')}()",
-            f"({x}.{self.pick('sum', 'max')}() {self.pick('/', '*', '-')} {self.pick('tp.row_count()', x + '.min()')})",
+            f"({x}.{self.pick('sum', 'max')}() {self.pick('/', '*', '-')} {other})",
         )
 
     def step(self, schema, other):
@@ -143,7 +144,8 @@ class Queries:
             f"with_columns({self.name()}={self.value()})",
             f"with_columns({self.name()}={self.pick(self.value(), *NUMBERS)})",
             f"sort({keys}, descending={[self.pick(False, True) for _ in keys]})",
-            f"sort({self.value()}, descending={self.pick(False, True)}).limit({self.pick(0, 1, 9)}, {self.pick(0, 3)})",
+            f"sort({self.value()}, descending={self.pick(False, True)})"
+            f".limit({self.pick(0, 1, 9)}, {self.pick(0, 3)})",
             f"distinct({keys})",
             f"join({right}, {on}, {self.pick('inner', 'left', 'semi', 'anti')!r})",
             f"join(g.head({self.pick(1, 3)}), how='cross')",

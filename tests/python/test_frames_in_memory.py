@@ -76,7 +76,7 @@ def orders():
 @pytest.mark.parametrize(
     "source",
     [
-        "f.filter((col('x') > 3) & (col('s') != '')).with_columns(y=(col('x') / 3).round(2), z=col('k') // 7)",
+        "f.filter((col('x') > 3) & (col('s') != '')).with_columns(y=(col('x') / 3).round(2), z=col('k') % 7)",
         "f.group_by('s', band=col('x') // 100).agg(a=col('x').median(), b=col('k').count_distinct())",
         "f.join(f.group_by('k').agg(mean=col('x').mean()), 'k', 'left').sort('mean', 'x').head(3)",
         "f.head(1500).join(f.head(2500), 'k')",

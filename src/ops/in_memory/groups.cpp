@@ -43,8 +43,6 @@ struct Aggregate {
   }
 };
 
-Array at(const Array& table, const Array& positions) { return prim::gather(table, {&positions, 1}); }
-
 /// Aggregates as lazy arrays with a value for each code, so that they share their passes.
 class Folder {
  public:
@@ -188,6 +186,7 @@ Input grouped(const Frame& frame, std::span<const Expression> values, size_t key
 
   const Schema read = frame.schema();
   std::vector<Formula> by;
+  by.reserve(keys);
   for (size_t i = 0; i < keys; ++i) by.emplace_back(values[i], read, schema[i].type, query);
   Schema inner(schema.begin(), schema.begin() + std::ssize(by));
   std::vector<Aggregate> aggregates;

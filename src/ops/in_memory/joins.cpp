@@ -35,8 +35,6 @@ bool find_pairs(const Expression& test, const Schema& both, int left_count, std:
   return a < left_count && b >= left_count && both[a].type == both[b].type;
 }
 
-Array at(const Array& table, const Array& positions) { return prim::gather(table, {&positions, 1}); }
-
 Array stored(const Array& x) { return Array(x.row_major()); }
 
 /// The rows of each side that the result's are made of.

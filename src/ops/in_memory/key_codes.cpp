@@ -8,7 +8,7 @@
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/encoding.h"
-#include "ops/in_memory/formula.h"
+#include "ops/in_memory/cells.h"
 #include "ops/reductions.h"
 #include "ops/searching.h"
 
@@ -72,7 +72,7 @@ Codes Codes::compact() const {
   const Array used(prim::fold_into(Reduction::Max, full(codes.shape(), true), codes, count).row_major());
   const auto fewer = count_nonzero(used).item().as<int64_t>();
   if (fewer > count / 2) return *this;
-  return {Array(prim::gather(cumulative_sum(used, 0) - 1, {&codes, 1}).row_major()), fewer};
+  return {Array(at(cumulative_sum(used, 0) - 1, codes).row_major()), fewer};
 }
 
 Codes key_codes(std::span<const Column> keys, int64_t rows) {

@@ -102,6 +102,7 @@ class Sorted : public Rows {
     if (!order_ || order_->size() < needed) {
       const Picks candidates = leaders(needed);
       std::vector<SortColumn> by;
+      by.reserve(keys_.size());
       for (size_t i = 0; i < keys_.size(); ++i)
         by.push_back({keys_[i].column(*input_, candidates), descending_[i]});
       order_ = compose_(candidates, std::make_shared<const Dense>(row_order(by)));
