@@ -52,9 +52,11 @@ const jit::Kernel& find_single_kernel(const SingleKernel& kernel) {
   for (const SingleKernel::Stride stride : kernel.strides) append(stride, 2);
 
   thread_local std::unordered_map<uint64_t, std::shared_ptr<const jit::Kernel>> kernels;
-  std::shared_ptr<const jit::Kernel>& known = kernels[key];
-  if (!known) known = with_ample_stack([&] { return load_kernel(body_of(kernel)); });
-  return *known;
+  if (const auto found = kernels.find(key); found != kernels.end()) return *found->second;
+  // Types and strides make tens of thousands. Those still in use come back from the process's cache.
+  constexpr size_t kMostKept = 1024;
+  if (kernels.size() == kMostKept) kernels.clear();
+  return *kernels.emplace(key, with_ample_stack([&] { return load_kernel(body_of(kernel)); })).first->second;
 }
 
 const jit::Kernel& find_merge_kernel(Reduction kind, DType type) {

@@ -25,7 +25,7 @@ struct SingleKernel {
   std::array<Stride, 4> strides{};  ///< Of each access, along the vector loop.
 };
 
-/// Takes nanoseconds after a thread's first use. The kernel lives as long as the thread.
+/// Takes nanoseconds after a thread's first use. The kernel lives until the thread's next call.
 const jit::Kernel& find_single_kernel(const SingleKernel& kernel);
 
 /// Merges partial results in place: see `stage/merge.h` for the fields, of which the last has this type. The

@@ -78,7 +78,8 @@ class BackEnd {
   }
 
   bool serves(const Target& target) const {
-    return target.cpu == target_.cpu && target.features == target_.features;
+    constexpr int kMostUses = 256;  // The passes keep the room that their largest kernel took.
+    return uses_ < kMostUses && target.cpu == target_.cpu && target.features == target_.features;
   }
 
   std::string compile(llvm::Module& module) {
@@ -87,6 +88,7 @@ class BackEnd {
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) set_attributes(function, target_);
     }
+    ++uses_;
     object_.clear();
     passes_.run(module);
     return std::string(object_);
@@ -94,6 +96,7 @@ class BackEnd {
 
  private:
   Target target_;
+  int uses_ = 0;
   std::unique_ptr<llvm::TargetMachine> machine_;
   llvm::SmallString<0> object_;
   llvm::raw_svector_ostream stream_{object_};
