@@ -165,3 +165,11 @@ def test_sums_do_not_depend_on_the_threads():
         with tp.config(num_threads=threads):
             results.append(f.group_by("k").agg(col("x").sum()).rows())
     assert results[0] == results[1] == results[2]
+
+
+def test_filters_that_are_too_deep_together_run_apart():
+    deep = col("k")
+    for _ in range(198):
+        deep = deep.abs()
+    f = tp.frame({"k": [1, 2, 3]})
+    assert f.filter(deep > 1).filter(deep < 3).rows() == [(2,)]

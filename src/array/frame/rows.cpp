@@ -78,7 +78,13 @@ std::optional<StoredTable> run_in_memory(const Step& step, const Schema& schema,
   // Without fusion the engine is the reference. A cluster would spread the arrays, which lie here.
   if (!settings().fuse || runtime::spreader != nullptr) return std::nullopt;
   MemoryQuery query;
-  const std::shared_ptr<Rows> rows = step.rows(query);
+  std::shared_ptr<Rows> rows;
+  try {
+    rows = step.rows(query);
+  } catch (const Error& error) {
+    // Filters are joined into one formula, which may pass a limit that each of them keeps.
+    if (error.kind != ErrorKind::Limit) throw;
+  }
   const int64_t work = (kWorkBytesPerRow + (8 * query.kept)) * query.most_rows;
   if (!rows || query.engine_formulas > 1 + (query.most_rows / kRowsPerStatement) ||
       !stays_in_memory(work, memory_use().current + work) || step.schema() != schema)
