@@ -17,6 +17,8 @@ from collections import Counter
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "python"))
+# NumPy computes the expected values. On threads, its BLAS keeps touching new pages of two 128 MB buffers.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 from loads import LOADS
