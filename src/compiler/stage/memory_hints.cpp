@@ -15,7 +15,7 @@ constexpr int64_t kLine = 64;
 constexpr int64_t kStreamedBytes = 16 << 20;
 constexpr int64_t kPrefetchedBytes = 1 << 20;  // Less than a piece of a large array.
 constexpr int kLoopCost = 4;
-constexpr int kKeepsUp = 8;  // A lone loop cheaper than this runs far enough ahead by itself.
+constexpr int kKeepsUp = 8;  // A lone loop cheaper than this runs far enough ahead, if it reads in order.
 constexpr size_t kMostStreams = 3;
 constexpr int kMostBytesPerVector = 512;
 
@@ -94,6 +94,13 @@ std::vector<Stream> find_streams(std::span<const Scheduled> nests, const runtime
   return streams;
 }
 
+/// Whether it takes a few vectors from each of many rows, before the next ones from the first row.
+bool goes_down_columns(const Scheduled& nest) {
+  const KernelBody& body = nest.body;
+  return body.vector_loop + 1 < std::ssize(body.loops) &&
+         nest.space.extents[body.vector_loop] > int64_t{body.lanes} * body.loops[body.vector_loop].unroll;
+}
+
 /// Whether an instruction takes few steps, and none that waits for memory, so that it may be computed twice.
 bool is_cheap(const Scheduled& nest, std::span<const LoopSet> varies, int last) {
   constexpr size_t kMostSteps = 20;
@@ -143,22 +150,24 @@ void stream_large_results(std::span<Scheduled> nests, const runtime::Pipeline& p
 }
 
 void prefetch_along_rows(std::span<Scheduled> nests, const runtime::Pipeline& pipeline) {
-  constexpr int64_t kFollowedRows = 16;
+  constexpr int64_t kFollowedRows = 16;  // Half as many, if they come from beyond the caches.
   constexpr int64_t kNearest = 256;
   constexpr int64_t kFarthest = 1024;
   std::set<int> seen;
   for (Scheduled& nest : nests) {
     KernelBody& body = nest.body;
-    if (nest.vectors == 0 || pipeline.tile.empty() || nest.space.windows.back().loop != body.vector_loop)
-      continue;
+    if (nest.vectors == 0 || pipeline.tile.empty()) continue;
     const int64_t run = nest.space.extents[body.vector_loop];
     const bool is_innermost = body.vector_loop + 1 == std::ssize(body.loops);
+    const bool goes_on = nest.space.windows.back().loop == body.vector_loop;  // In the next tile.
     for (const int a : all_axes(nest.accesses.size())) {
       const Storage& access = nest.accesses[a];
       const int64_t bytes = size_of(access.type);
+      const int64_t total = touched(nest, access) * tile_count(pipeline) * bytes;
+      if (!goes_on && (is_innermost || run * bytes < kFarthest || total < 4 * kPrefetchedBytes)) continue;
+      const int64_t followed = total < kStreamedBytes ? kFollowedRows : kFollowedRows / 2;
       if (!is_loaded(nest, a) || access.layout.strides[body.vector_loop] != 1 ||
-          touched(nest, access) <= kFollowedRows * run ||
-          touched(nest, access) * tile_count(pipeline) * bytes < kPrefetchedBytes ||
+          touched(nest, access) <= followed * run || total < kPrefetchedBytes ||
           !seen.insert(access.id).second) {
         continue;
       }
@@ -223,8 +232,10 @@ void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pip
     shared += time_of(nest);
   }
 
-  if (helping.size() == 1 && helping[0]->cost < kKeepsUp) return;
+  const bool is_light = helping.size() == 1 && helping[0]->cost < kKeepsUp;
   for (const auto& [start, bytes] : find_streams(nests, pipeline)) {
+    if (is_light && (!goes_down_columns(*helping[0]) || bytes * tile_count(pipeline) < kStreamedBytes))
+      continue;
     auto ahead = static_cast<double>(bytes);
     for (Scheduled* nest : helping) {
       const double part = static_cast<double>(bytes) * time_of(*nest) / shared;
