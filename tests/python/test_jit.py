@@ -288,6 +288,13 @@ def generators(x):
     return sum(v * v for v in x), any(x[i] > 0 for i in range(99)), all(a < b for a in x for b in x), sign
 
 
+@case(numbers(9), compiles=False)
+def unpacked_generators(x):
+    first, second = (v * 2 for v in (x[1:], x[:-1]))
+    [low, high] = (x[i] + 1 for i in range(9) if i % 8 == 0)
+    return first - second, low, high
+
+
 @case(40, compiles=False)
 def long_integers(n):
     product, equal = 1, 0

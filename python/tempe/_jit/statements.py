@@ -126,7 +126,11 @@ class Statements(Expressions):
             self.scope.refuse(target, f"an assignment to `{ast.unparse(target)}`")
 
     def _assign(self, node: ast.Assign) -> None:
-        value = self.value(node.value)
+        match node:
+            case ast.Assign([ast.Tuple() | ast.List()], ast.GeneratorExp() as items):
+                value = self.value(_as_list(items))
+            case _:
+                value = self.value(node.value)
         if len(node.targets) > 1:
             value = self.kept(node, value)
         for target in node.targets:
@@ -342,14 +346,13 @@ class Statements(Expressions):
         return result
 
     def _call(self, node: ast.Call) -> Expr:
-        """A generator is a loop where it is consumed, so only a call may take one."""
+        """A generator is a loop where it is consumed, so only a call or an unpacking may take one."""
         match node:
             case ast.Call(function, [ast.GeneratorExp() as items, *others], keywords):
                 (callee,) = self.scope.resolve(function) or (None,)
                 if callee in (sum, any, all) and not others and not keywords:
                     return self._fold(items, callee)
-                whole = ast.copy_location(ast.ListComp(items.elt, items.generators), items)
-                node = ast.copy_location(ast.Call(function, [whole, *others], keywords), node)
+                node = ast.copy_location(ast.Call(function, [_as_list(items), *others], keywords), node)
         return super()._call(node)
 
     def _fold(self, node: ast.GeneratorExp, kind: object) -> Expr:
@@ -364,6 +367,10 @@ class Statements(Expressions):
 
         self._comprehend(node, take, None if kind is sum else result)
         return self.builtin(node, "not", result) if kind is all else result
+
+
+def _as_list(items: ast.GeneratorExp) -> ast.ListComp:
+    return ast.copy_location(ast.ListComp(items.elt, items.generators), items)
 
 
 def _may_write(e: Expr) -> bool:
