@@ -129,3 +129,21 @@ def credit_losses(own: Array, economy: Array, exposure: Array, correlation: floa
     assets = correlation**0.5 * economy[:, None] + (1 - correlation) ** 0.5 * own
     losses = xp.where(assets < -1.5, exposure, 0).sum(axis=1)
     return losses.mean(), losses.max()
+
+
+@program(5, 5e6, lambda d: (d.prices(d.per(17), 17),))
+def sortino_ratios(prices: Array) -> Array:
+    returns = xp.diff(xp.log(prices), axis=0)
+    return returns.mean(axis=0) / xp.sqrt((xp.minimum(returns, 0) ** 2).mean(axis=0))
+
+
+@program(5, 4e6, lambda d: (d.uniform(0, 9, 31, d.per(31)).T, d.uniform(0.01, 0.09, d.per(31))))
+def bond_durations(flows: Array, rates: Array) -> Array:
+    years = xp.arange(1, flows.shape[1] + 1)
+    present = flows / (1 + rates[:, None]) ** years
+    return (present * years).sum(axis=1) / present.sum(axis=1)
+
+
+@program(5, 4e6, lambda d: (d.prices(d.n), d.uniform(1, 500, d.n)))
+def running_vwap(prices: Array, volumes: Array) -> Array:
+    return prices / (xp.cumsum(prices * volumes) / xp.cumsum(volumes)) - 1

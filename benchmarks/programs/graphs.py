@@ -95,3 +95,18 @@ def modularity(sources: Array, targets: Array, nodes: int, community: Array) -> 
     degree = xp.bincount(sources, minlength=nodes) + xp.bincount(targets, minlength=nodes)
     inside = (community[sources] == community[targets]).mean()
     return inside - ((xp.bincount(community, degree) / (2 * len(sources))) ** 2).sum()
+
+
+@program(5, 1e6, lambda d: (d.graph(11), 12))
+def katz_centrality(links: Any, rounds: int) -> Array:
+    score = xp.ones(links.shape[0])
+    for _ in range(rounds):
+        score = 1 + 0.001 * (links @ score)
+    return score / xp.sqrt(score @ score)
+
+
+@program(5, 3e6, lambda d: d.edges(6))
+def assortativity(sources: Array, targets: Array, nodes: int) -> Array:
+    a = xp.bincount(sources, minlength=nodes)[sources] * 1.0
+    b = xp.bincount(targets, minlength=nodes)[targets] * 1.0
+    return ((a - a.mean()) * (b - b.mean())).mean() / (a.std() * b.std())

@@ -118,3 +118,21 @@ def centroid_and_spread(image: Array) -> Array:
     mass = image.sum()
     cy, cx = (image * y).sum() / mass, (image * x).sum() / mass
     return cy, cx, (image * ((y - cy) ** 2 + (x - cx) ** 2)).sum() / mass
+
+
+@program(5, 2e6, lambda d: (d.image().T / 255,))
+def harris_corners(p: Array) -> Array:
+    dx, dy = p[1:-1, 2:] - p[1:-1, :-2], p[2:, 1:-1] - p[:-2, 1:-1]
+    xx, yy, xy = (v[1:, 1:] + v[1:, :-1] + v[:-1, 1:] + v[:-1, :-1] for v in (dx * dx, dy * dy, dx * dy))
+    return xx * yy - xy * xy - 0.04 * (xx + yy) ** 2
+
+
+@program(5, 2e6, lambda d: (d.image(3),), no_dsl="no third axis")
+def green_screen(photo: Array) -> Array:
+    is_green = (photo[..., 1] > photo[..., 0]) & (photo[..., 1] > photo[..., 2])
+    return xp.where(is_green[..., None], photo[::-1, ::-1], photo)
+
+
+@program(5, 6e6, lambda d: (d.image(), d.image()))
+def peak_signal_to_noise(a: Array, b: Array) -> Array:
+    return 10 * xp.log10(255**2 / ((a.astype(xp.float64) - b) ** 2).mean())

@@ -115,3 +115,20 @@ def detrend_channels(x: Array) -> Array:
     t = xp.arange(x.shape[1]) - (x.shape[1] - 1) / 2
     referenced = x - x.mean(axis=0)
     return referenced - referenced.mean(axis=1, keepdims=True) - xp.outer(referenced @ t / (t @ t), t)
+
+
+@program(5, 6e6, lambda d: (d.wide(7).astype(np.float32),), tolerance=1e-4)
+def teager_energy(x: Array) -> Array:
+    return (x[:, 1:-1] ** 2 - x[:, :-2] * x[:, 2:]).mean(axis=1)
+
+
+@program(5, 3e6, lambda d: (d.normal(d.per(127), 127),), no_dsl="no FFT")
+def spectral_centroids(frames: Array) -> Array:
+    size = xp.abs(xp.fft.rfft(frames * np.hanning(127), axis=1))
+    return size @ xp.arange(64.0) / size.sum(axis=1)
+
+
+@program(5, 6e6, lambda d: (d.normal(d.n, 2)[::-1, 1],))
+def quantisation_noise(x: Array) -> Array:
+    step = xp.abs(x).max() / 127
+    return 10 * xp.log10((x**2).sum() / ((x - xp.floor(x / step + 0.5) * step) ** 2).sum())

@@ -159,3 +159,24 @@ def markov_values(weights: Array, rewards: Array, rounds: int) -> Array:
     for _ in range(rounds):
         value = xp.maximum(rewards + 0.9 * (chances @ value), 2)
     return value
+
+
+@program(5, 2e5, lambda d: (d.uniform(-3, 3, d.n), 25))
+def pendulums(angle: Array, steps: int) -> Array:
+    speed = xp.zeros_like(angle)
+    for _ in range(steps):
+        speed = speed - 0.05 * xp.sin(angle) - 0.002 * speed
+        angle = angle + 0.05 * speed
+    return angle
+
+
+@program(5, 1e6, lambda d: (d.uniform(0, 6, d.side), d.normal(d.side), 4))
+def kuramoto(phase: Array, pace: Array, steps: int) -> Array:
+    for _ in range(steps):
+        phase = phase + 0.1 * (pace + xp.sin(phase[None, :] - phase[:, None]).mean(axis=1))
+    return phase
+
+
+@program(5, 5e6, lambda d: (d.uniform(-1, 1, d.per(5), 5),))
+def ball_volume(points: Array) -> Array:
+    return 32 * ((points**2).sum(axis=1) < 1).mean()

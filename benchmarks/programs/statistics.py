@@ -133,3 +133,21 @@ def poisson_newton(x: Array, counts: Array) -> Array:
 def row_entropy(counts: Array) -> Array:
     p = counts / counts.sum(axis=1, keepdims=True)
     return -(p * xp.log2(p)).sum(axis=1), (p * xp.log(p / p.mean(axis=0))).sum(axis=1)
+
+
+@program(5, 5e6, lambda d: (d.tall(13) + d.normal(d.per(13), 1),))
+def cronbach_alpha(items: Array) -> Array:
+    count = items.shape[1]
+    return count / (count - 1) * (1 - items.var(axis=0).sum() / items.sum(axis=1).var())
+
+
+@program(5, 2e6, lambda d: (d.uniform(1, 99, d.n, 3)[:, 1],))
+def gini(incomes: Array) -> Array:
+    ordered, n = xp.sort(incomes), len(incomes)
+    return ((2 * xp.arange(1, n + 1) - n - 1) * ordered).sum() / (n * ordered.sum())
+
+
+@program(5, 3e6, lambda d: (d.tall(9), d.normal(5, 9), d.uniform(0.5, 2, 5, 9)))
+def naive_bayes(x: Array, means: Array, variances: Array) -> Array:
+    squares = (x[:, None, :] - means) ** 2 / variances
+    return (-(squares + xp.log(variances)).sum(axis=2)).argmax(axis=1)

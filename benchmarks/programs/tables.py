@@ -259,3 +259,50 @@ def price_ranges(f: tp.Frame) -> tp.Frame:
 )
 def audit_trail(f: tp.Frame) -> tp.Frame:
     return f.filter((col("price") > 80) & (col("units") < 4)).sort("time").select("customer", "price")
+
+
+@program(
+    5,
+    2e6,
+    lambda d: (orders(d), customers(d)),
+    pandas=lambda f, c: (
+        f.merge(c, left_on="customer", right_on="id")
+        .groupby("age", as_index=False)
+        .agg(units=("units", "sum"), dearest=("price", "max"))
+    ),
+    polars=lambda f, c: (
+        f.lazy()
+        .join(c.lazy(), left_on="customer", right_on="id")
+        .group_by("age")
+        .agg(units=pl.sum("units"), dearest=pl.max("price"))
+        .sort("age")
+        .collect()
+    ),
+)
+def baskets_by_age(f: tp.Frame, c: tp.Frame) -> tp.Frame:
+    both = f.join(c.rename({"id": "customer"}), on="customer")
+    return both.group_by("age").agg(units=col("units").sum(), dearest=col("price").max())
+
+
+@program(
+    5,
+    2e6,
+    lambda d: (visits(d),),
+    pandas=lambda f: f[f.seconds < 5].groupby("page", as_index=False).size(),
+    polars=lambda f: f.lazy().filter(pl.col("seconds") < 5).group_by("page").len().sort("page").collect(),
+)
+def bounces(f: tp.Frame) -> tp.Frame:
+    return f.filter(col("seconds") < 5).group_by("page").agg(size=tp.row_count())
+
+
+@program(
+    5,
+    1e6,
+    lambda d: (orders(d),),
+    pandas=lambda f: f.sort_values(["region", "price"], ascending=[True, False])[["time", "units"]],
+    polars=lambda f: (
+        f.lazy().sort("region", "price", descending=[False, True]).select("time", "units").collect()
+    ),
+)
+def league_table(f: tp.Frame) -> tp.Frame:
+    return f.sort("region", "price", descending=[False, True]).select("time", "units")
