@@ -94,11 +94,13 @@ std::vector<Stream> find_streams(std::span<const Scheduled> nests, const runtime
   return streams;
 }
 
-/// Whether it takes a few vectors from each of many rows, before the next ones from the first row.
-bool goes_down_columns(const Scheduled& nest) {
+/// Whether it takes a few vectors from each of several rows, before the next ones from the first row.
+bool alternates_rows(const Scheduled& nest) {
   const KernelBody& body = nest.body;
-  return body.vector_loop + 1 < std::ssize(body.loops) &&
-         nest.space.extents[body.vector_loop] > int64_t{body.lanes} * body.loops[body.vector_loop].unroll;
+  const int along = body.vector_loop;
+  const bool takes_several =
+      along + 1 < std::ssize(body.loops) || (along > 0 && body.loops[along - 1].unroll > 1);
+  return takes_several && nest.space.extents[along] > int64_t{body.lanes} * body.loops[along].unroll;
 }
 
 /// Whether an instruction takes few steps, and none that waits for memory, so that it may be computed twice.
@@ -234,7 +236,7 @@ void prefetch_next_tile(std::span<Scheduled> nests, const runtime::Pipeline& pip
 
   const bool is_light = helping.size() == 1 && helping[0]->cost < kKeepsUp;
   for (const auto& [start, bytes] : find_streams(nests, pipeline)) {
-    if (is_light && (!goes_down_columns(*helping[0]) || bytes * tile_count(pipeline) < kStreamedBytes))
+    if (is_light && (!alternates_rows(*helping[0]) || bytes * tile_count(pipeline) < kStreamedBytes))
       continue;
     auto ahead = static_cast<double>(bytes);
     for (Scheduled* nest : helping) {
