@@ -174,8 +174,9 @@ void prefetch_along_rows(std::span<Scheduled> nests, const runtime::Pipeline& pi
         continue;
       }
       const int64_t round = is_innermost ? run : int64_t{body.lanes} * body.loops[body.vector_loop].unroll;
+      // A round that is not aligned reaches into one more line.
       if (round * bytes <= kFarthest)
-        body.accesses[a].ahead = static_cast<int>(std::max(kNearest, round_up(round * bytes, kNearest)));
+        body.accesses[a].ahead = static_cast<int>(round_up(round * bytes, kNearest) + kLine);
     }
   }
 }
