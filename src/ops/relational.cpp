@@ -101,7 +101,7 @@ class SelectStep : public Step {
 
   std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
     const auto from = query.rows_of(input());
-    return from ? in_memory::selected(from, formulas_of(values_, input().schema(), query)) : nullptr;
+    return from ? in_memory::selected(from, formulas_of(values_, input().schema(), query), query) : nullptr;
   }
 
   bool is_row_wise() const override { return true; }
@@ -299,7 +299,7 @@ class DistinctStep : public Step {
 
   std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
     const auto from = query.rows_of(input());
-    return from ? in_memory::distinct(from, keys_) : nullptr;
+    return from ? in_memory::distinct(from, keys_, query) : nullptr;
   }
 
  private:

@@ -147,6 +147,28 @@ def test_a_chain_keeps_no_more_than_a_few_values_for_each_step(orders, step, byt
     assert_agree(ours, with_fusion(False, make), rounds=False)
 
 
+@pytest.mark.parametrize("narrow", ["f.filter(col('i') != i)", "f.distinct('i')", "f.join(keys, on='i')"])
+def test_a_chain_that_adds_columns_and_drops_rows_takes_linear_memory(narrow):
+    start = tp.frame({"i": np.arange(50_000), "c0": np.ones(50_000)}).compute()
+
+    def make():
+        f = start
+        for i in range(14):
+            f = f.with_columns(**{f"c{i + 1}": col(f"c{i}") + 1})
+            f = eval(narrow, {"f": f, "col": col, "i": i, "keys": start.select("i")})
+        return f
+
+    ours, memory = extra_memory(lambda: with_fusion(True, make))
+    assert memory < 4 * 16 * 8 * len(start)
+    assert_agree(ours, with_fusion(False, make), rounds=False)
+
+
+@pytest.mark.parametrize("fuse", [False, True])
+def test_a_literal_with_a_zone_needs_its_seconds(orders, fuse):
+    with pytest.raises(ValueError, match="01:02"):
+        with_fusion(fuse, lambda: orders.select(t=tp.lit("2024-02-29T01:02+05:30").cast("timestamp_utc")))
+
+
 def test_a_few_keys_far_apart_need_no_long_tables(orders):
     sums = {f"s{i}": (col("x") + i).sum() for i in range(20)}
 

@@ -38,7 +38,7 @@ _CONSTRUCTS: dict[type, str] = {
     ast.YieldFrom: "`yield from`", ast.FunctionDef: "a nested function", ast.ClassDef: "a class",
     ast.Try: "`try`", ast.With: "`with`", ast.Global: "`global`", ast.Nonlocal: "`nonlocal`",
     ast.Match: "`match`", ast.Import: "`import`", ast.ImportFrom: "`import`", ast.Delete: "`del`",
-    ast.GeneratorExp: "a generator that is neither unpacked nor the first argument of a call",
+    ast.GeneratorExp: "a generator other than in `a, b = (...)` or as the first argument of a call",
 }  # fmt: skip
 
 EFFECTS = ("effect", "append")  # The built-ins whose calls may change anything.

@@ -17,6 +17,7 @@ namespace {
 constexpr int64_t kWorkBytesPerRow = 128;
 /// A statement costs about as much as this many rows gain without the engine.
 constexpr int64_t kRowsPerStatement = 1 << 15;
+constexpr int kMostPositions = 12;
 
 class MadeRows : public Rows {
  public:
@@ -85,8 +86,9 @@ std::optional<StoredTable> run_in_memory(const Step& step, const Schema& schema,
     // Filters are joined into one formula, which may pass a limit that each of them keeps.
     if (error.kind != ErrorKind::Limit) throw;
   }
-  const int64_t work = (kWorkBytesPerRow + (8 * query.kept)) * query.most_rows;
-  if (!rows || query.engine_formulas > 1 + (query.most_rows / kRowsPerStatement) ||
+  const int64_t work = (kWorkBytesPerRow + (8 * (query.kept + (2 * query.positions)))) * query.most_rows;
+  if (!rows || query.positions > kMostPositions ||
+      query.engine_formulas > 1 + (query.most_rows / kRowsPerStatement) ||
       !stays_in_memory(work, memory_use().current + work) || step.schema() != schema)
     return std::nullopt;
   try {

@@ -130,7 +130,8 @@ Found time_literal(const Expression& value, ColumnType type) {
   if (!day) return std::nullopt;
   if (type == ColumnType::date())
     return text->size() == 10 ? Found({type, Array(Scalar(*day))}) : std::nullopt;
-  if (text->size() < 19 || text->find_first_not_of("0123456789-+:.T") != std::string::npos)
+  if (text->size() < 19 || (*text)[16] != ':' ||
+      text->find_first_not_of("0123456789-+:.T") != std::string::npos)
     return std::nullopt;
   const auto moment = io::csv::parse_moment(*text, io::csv::DateOrder::DayFirst);
   if (!moment || moment->has_zone != (type == ColumnType::timestamp_utc()) || moment->nanos % 1000 != 0)

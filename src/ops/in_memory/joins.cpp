@@ -166,6 +166,7 @@ Input joined(const Frame& left, const Frame& right, const Expression& condition,
   Input first = query.rows_of(left);
   Input second = first ? query.rows_of(right) : nullptr;
   if (!second) return nullptr;
+  query.narrow();
   return std::make_shared<Joined>(std::move(first), std::move(second), left_count, std::move(pairs), kind);
 }
 

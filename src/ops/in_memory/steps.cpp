@@ -142,7 +142,9 @@ Input chosen(Input input, std::function<Picks(Rows&)> choose) {
   return std::make_shared<Subset>(std::move(input), std::move(choose));
 }
 
-Input selected(Input input, std::vector<Formula> columns) {
+Input selected(Input input, std::vector<Formula> columns, MemoryQuery& query) {
+  if (std::ranges::any_of(columns, [](const Formula& column) { return !column.copied(); }))
+    ++query.computing_steps;
   return std::make_shared<Selected>(std::move(input), std::move(columns));
 }
 
@@ -163,6 +165,7 @@ Input filtered(Input input, std::vector<Expression> parts, const Schema& schema,
     if (parts.empty()) continue;
     const Formula all(parts.size() == 1 ? parts[0] : Expression::call("and", parts), schema, kBool, query);
     query.kept += 3;
+    query.narrow();
     input = chosen(std::move(input), [all](Rows& rows) { return picks_where(is_true(all.cells(rows))); });
   }
   return input;
@@ -174,7 +177,8 @@ Input limited(Input input, int64_t count, int64_t first) {
   });
 }
 
-Input distinct(Input input, std::vector<int> keys) {
+Input distinct(Input input, std::vector<int> keys, MemoryQuery& query) {
+  query.narrow();
   return chosen(std::move(input), [keys = std::move(keys)](Rows& rows) {
     std::vector<Column> columns;
     for (const int key : keys) columns.push_back(rows.column(key));

@@ -16,11 +16,11 @@ using Input = std::shared_ptr<Rows>;
 /// The rows at the positions that `choose` gives, when they are first needed.
 Input chosen(Input input, std::function<Picks(Rows&)> choose);
 
-Input selected(Input input, std::vector<Formula> columns);
+Input selected(Input input, std::vector<Formula> columns, MemoryQuery& query);
 /// By all the parts, from the last to the first.
 Input filtered(Input input, std::vector<Expression> parts, const Schema& schema, MemoryQuery& query);
 Input limited(Input input, int64_t count, int64_t first);
-Input distinct(Input input, std::vector<int> keys);
+Input distinct(Input input, std::vector<int> keys, MemoryQuery& query);
 Input sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending);
 
 /// `values` are the keys and then the aggregates, and `schema` has their types.
