@@ -94,13 +94,12 @@ std::vector<Stream> find_streams(std::span<const Scheduled> nests, const runtime
   return streams;
 }
 
-/// Whether it takes a few vectors from each of several rows, before the next ones from the first row.
+/// Whether it works on several rows at once, and so does not read them in order.
 bool alternates_rows(const Scheduled& nest) {
   const KernelBody& body = nest.body;
   const int along = body.vector_loop;
-  const bool takes_several =
-      along + 1 < std::ssize(body.loops) || (along > 0 && body.loops[along - 1].unroll > 1);
-  return takes_several && nest.space.extents[along] > int64_t{body.lanes} * body.loops[along].unroll;
+  if (along + 1 == std::ssize(body.loops)) return along > 0 && body.loops[along - 1].unroll > 1;
+  return nest.space.extents[along] > int64_t{body.lanes} * body.loops[along].unroll;
 }
 
 /// Whether an instruction takes few steps, and none that waits for memory, so that it may be computed twice.
