@@ -1,6 +1,7 @@
 find_library(OPENBLAS_LIBRARY libopenblas.a REQUIRED)
+find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
-tempe_layer(catalog USES prim data LIBRARIES ${OPENBLAS_LIBRARY} nlohmann_json::nlohmann_json)
+tempe_layer(catalog USES prim data LIBRARIES ${OPENBLAS_LIBRARY} hwy::hwy nlohmann_json::nlohmann_json)
 
 # conda-forge has pocketfft, a single header under the BSD licence, only as part of Pythran.
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)

@@ -131,6 +131,13 @@ def test_decompositions_in_panels(shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_hermitian_eigenvalues_for_every_remainder_of_the_order(dtype):
+    for order in [*range(1, 50), 363, 517, 530]:
+        a = definite(normal([order, order], dtype) / order**0.5)
+        same(tp.linalg.eigvalsh(a), np.linalg.eigvalsh(a), 1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_large_matrices_give_the_same_bits_on_any_number_of_threads(dtype):
     x = normal([790, 790], dtype) / 28
     a = definite(x)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "catalog/linalg/batch.h"
+#include "catalog/linalg/hermitian.h"
 
 namespace tempe::catalog::lapack {
 namespace {
@@ -66,52 +67,35 @@ void shared_gemv(char form, int m, int n, T alpha, const T* a, int stride, const
 
 CBLAS_UPLO to_triangle(char letter) { return letter == 'L' ? CblasLower : CblasUpper; }
 
-/// y = alpha A x, from the lower triangle.
-template <class T>
-void tiny_hemv(int n, T alpha, const T* a, int64_t stride, const T* x, T* y) {
-  std::fill_n(y, n, T(0));
-  for (int j = 0; j < n; ++j) {
-    const T* column = a + j * stride;
-    T sum = std::real(column[j]) * x[j];
-    for (int i = j + 1; i < n; ++i) {
-      y[i] += column[i] * x[j];
-      sum += conjugate(column[i]) * x[i];
-    }
-    y[j] = alpha * (y[j] + sum);
-  }
-}
-
 /// Only the form that the reduction to a tridiagonal matrix uses is shared out. The tasks take strips of
-/// columns in turn, read each twice while it is in the cache, and sum into vectors of their own.
+/// columns in turn, and sum into vectors of their own. Strips count from the right, so that each task keeps
+/// its columns while the matrix shrinks.
 template <class T>
 void shared_hemv(char triangle, int n, T alpha, const T* a, int stride, const T* x, int x_step, T beta, T* y,
                  int y_step) {
-  constexpr int kStrip = 32;
-  const auto hemv = pick<T>(cblas_dsymv, cblas_zhemv);
-  const int tasks = static_cast<int>(std::min(0.25 * n * n / kVectorTask, 16.0)) & ~1;
-  const bool usual = triangle == 'L' && x_step == 1 && y_step == 1 && beta == T(0);
-  if (usual && n <= kTinyOrder) return tiny_hemv(n, alpha, a, stride, x, y);
-  if (tasks < 2 || !usual) {
-    hemv(CblasColMajor, to_triangle(triangle), n, factor(alpha), a, stride, x, x_step, factor(beta), y,
-         y_step);
+  constexpr int kStrip = 16;
+  if (triangle != 'L' || x_step != 1 || y_step != 1 || beta != T(0)) {
+    return pick<T>(cblas_dsymv, cblas_zhemv)(CblasColMajor, to_triangle(triangle), n, factor(alpha), a,
+                                             stride, x, x_step, factor(beta), y, y_step);
+  }
+  const int tasks = static_cast<int>(std::min((kIsComplex<T> ? 1 : 0.5) * n * n / kVectorTask, 16.0)) & ~1;
+  if (tasks < 2) {
+    std::fill_n(y, n, T(0));
+    add_hermitian_strip(n, n, a, stride, x, y);
+    for (int i = 0; i < n && alpha != T(1); ++i) y[i] *= alpha;
     return;
   }
   const ColumnMatrix<T> sums(n, tasks);
-  const T one = 1;
-  sums.fill(0);
   parallel_for(tasks, [&](int64_t task) {
     T* sum = sums.at(0, task);
-    for (int64_t first = task * kStrip; first < n; first += tasks * kStrip) {
-      const int width = std::min<int>(kStrip, n - first);
-      const int next = first + width;
-      const T* corner = a + first * stride + first;
-      hemv(CblasColMajor, CblasLower, width, factor(one), corner, stride, x + first, 1, factor(one),
-           sum + first, 1);
-      gemv('C', n - next, width, one, corner + width, stride, x + next, 1, one, sum + first, 1);
-      gemv('N', n - next, width, one, corner + width, stride, x + first, 1, one, sum + next, 1);
+    std::fill_n(sum, n, T(0));
+    for (int64_t next = n - (task * kStrip); next > 0; next -= tasks * kStrip) {
+      const int64_t first = std::max<int64_t>(next - kStrip, 0);
+      add_hermitian_strip(n - first, next - first, a + (first * stride) + first, stride, x + first,
+                          sum + first);
     }
   });
-  const std::vector<T> ones(tasks, one);
+  const std::vector<T> ones(tasks, 1);
   gemv('N', n, tasks, alpha, sums.data(), n, ones.data(), 1, beta, y, 1);
 }
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "io/csv/targets.h"
+#include "base/vector_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "io/csv/decimals.cpp"

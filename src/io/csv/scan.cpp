@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/text.h"
-#include "io/csv/targets.h"
+#include "base/vector_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "io/csv/scan.cpp"

@@ -1,4 +1,0 @@
-#pragma once
-
-// Highway compiles a file once for each instruction set. These would add nothing to their neighbours.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
