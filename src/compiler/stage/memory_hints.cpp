@@ -173,9 +173,10 @@ void prefetch_along_rows(std::span<Scheduled> nests, const runtime::Pipeline& pi
         continue;
       }
       const int64_t round = is_innermost ? run : int64_t{body.lanes} * body.loops[body.vector_loop].unroll;
-      // A round that is not aligned reaches into one more line.
+      // A round that is not aligned reaches into one more line. An odd number of lines can slow aligned
+      // rows by a quarter on a Zen 5.
       if (round * bytes <= kFarthest)
-        body.accesses[a].ahead = static_cast<int>(round_up(round * bytes, kNearest) + kLine);
+        body.accesses[a].ahead = static_cast<int>(round_up(round * bytes, kNearest) + (2 * kLine));
     }
   }
 }
