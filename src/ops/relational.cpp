@@ -192,7 +192,7 @@ class SortStep : public Step {
 
   std::shared_ptr<Rows> rows(MemoryQuery& query) const override {
     const auto from = query.rows_of(input());
-    return from ? in_memory::sorted(from, formulas_of(values_, input().schema(), query), descending_)
+    return from ? in_memory::sorted(from, formulas_of(values_, input().schema(), query), descending_, query)
                 : nullptr;
   }
 

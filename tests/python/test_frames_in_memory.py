@@ -163,6 +163,38 @@ def test_a_chain_that_adds_columns_and_drops_rows_takes_linear_memory(narrow):
     assert_agree(ours, with_fusion(False, make), rounds=False)
 
 
+def test_a_chain_of_new_columns_and_sorts_takes_linear_memory():
+    rng = np.random.default_rng(0)
+    keys = {f"k{i}": rng.permutation(50_000) for i in range(23)}
+    start = tp.frame({"c0": np.ones(50_000), **keys}).compute()
+
+    def make():
+        f = start
+        for i, key in enumerate(keys):
+            f = f.with_columns(**{f"c{i + 1}": col(f"c{i}") + col(key)}).sort(key)
+        return f
+
+    ours, memory = extra_memory(lambda: with_fusion(True, make))
+    assert memory < 4 * 47 * 8 * len(start)
+    assert_agree(ours, with_fusion(False, make), rounds=False)
+
+
+def test_many_new_columns_before_few_filters_need_no_engine():
+    start = tp.frame({"i": np.arange(50_000), "c0": np.ones(50_000)}).compute()
+
+    def make():
+        f = start
+        for i in range(21):
+            f = f.with_columns(**{f"c{i + 1}": col(f"c{i}") + col("i")})
+            f = f.filter(col("i") != i) if i % 7 == 6 else f
+        return f
+
+    with tp.profile() as profile:
+        ours = with_fusion(True, make)
+    assert all(row.kind != "sql" for row in profile.rows)
+    assert_agree(ours, with_fusion(False, make), rounds=False)
+
+
 @pytest.mark.parametrize("fuse", [False, True])
 def test_a_literal_with_a_zone_needs_its_seconds(orders, fuse):
     with pytest.raises(ValueError, match="01:02"):

@@ -57,14 +57,18 @@ struct MemoryQuery {
   /// Null unless all of the frame's steps and sources suit. Computes the frame if it `runs_once`.
   std::shared_ptr<Rows> rows_of(const Frame& frame);
 
-  /// Counts a step that chooses rows. Each earlier step that computes columns may need its own positions for
-  /// it.
-  void narrow() { positions += computing_steps; }
+  /// Counts a step that chooses or orders rows. Each earlier run of steps that compute columns may need its
+  /// own positions for it.
+  void narrow() {
+    computing_runs += std::exchange(is_computing, false) ? 1 : 0;
+    positions += computing_runs;
+  }
 
   int64_t most_rows = 0;    ///< Of a computed frame that it reads.
   int64_t kept = 0;         ///< About how many positions and values it keeps for each row.
   int engine_formulas = 0;  ///< Each takes a statement of its own.
-  int computing_steps = 0;
+  bool is_computing = false;
+  int computing_runs = 0;
   int positions = 0;  ///< They grow with the square of the steps, where the two kinds take turns.
 };
 

@@ -143,8 +143,7 @@ Input chosen(Input input, std::function<Picks(Rows&)> choose) {
 }
 
 Input selected(Input input, std::vector<Formula> columns, MemoryQuery& query) {
-  if (std::ranges::any_of(columns, [](const Formula& column) { return !column.copied(); }))
-    ++query.computing_steps;
+  query.is_computing |= std::ranges::any_of(columns, [](const Formula& column) { return !column.copied(); });
   return std::make_shared<Selected>(std::move(input), std::move(columns));
 }
 
@@ -188,7 +187,8 @@ Input distinct(Input input, std::vector<int> keys, MemoryQuery& query) {
   });
 }
 
-Input sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending) {
+Input sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending, MemoryQuery& query) {
+  query.narrow();
   if (std::ranges::any_of(keys, [](const Formula& key) { return key.type().kind == ColumnKind::List; }))
     return nullptr;
   return std::make_shared<Sorted>(std::move(input), std::move(keys), std::move(descending));

@@ -21,7 +21,7 @@ Input selected(Input input, std::vector<Formula> columns, MemoryQuery& query);
 Input filtered(Input input, std::vector<Expression> parts, const Schema& schema, MemoryQuery& query);
 Input limited(Input input, int64_t count, int64_t first);
 Input distinct(Input input, std::vector<int> keys, MemoryQuery& query);
-Input sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending);
+Input sorted(Input input, std::vector<Formula> keys, std::vector<bool> descending, MemoryQuery& query);
 
 /// `values` are the keys and then the aggregates, and `schema` has their types.
 Input grouped(const Frame& frame, std::span<const Expression> values, size_t keys, const Schema& schema,
