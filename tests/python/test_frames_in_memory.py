@@ -179,6 +179,52 @@ def test_a_chain_of_new_columns_and_sorts_takes_linear_memory():
     assert_agree(ours, with_fusion(False, make), rounds=False)
 
 
+def memory_without_engine(make):
+    with tp.profile() as profile:
+        ours, memory = extra_memory(lambda: with_fusion(True, make))
+    assert all(row.kind != "sql" for row in profile.rows)
+    assert_agree(ours, with_fusion(False, make), rounds=False)
+    return memory
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "f.sort(key)",
+        "f.filter(col(key) != 5).sort(key)",
+        "f.join(lookup.select(**{key: col('k'), f'of_{key}': col('k') }), on=key)",
+    ],
+)
+def test_a_chain_of_steps_with_a_key_each_takes_linear_memory(step):
+    rng = np.random.default_rng(0)
+    start = tp.frame({f"k{i}": rng.permutation(20_000) for i in range(24)}).compute()
+    lookup = tp.frame({"k": np.arange(1, 20_000)}).compute()
+
+    def make(steps):
+        f = start
+        for key in start.columns[:steps]:
+            f = eval(step, {"f": f, "col": col, "key": key, "lookup": lookup})
+        return f.select(*(name for name in f.columns if name == "k0" or name.startswith("of_")))
+
+    assert memory_without_engine(lambda: make(24)) < 5 * memory_without_engine(lambda: make(6))
+
+
+def test_later_filters_share_a_run_of_new_columns():
+    start = tp.frame({"i": np.arange(50_000), "x": np.ones(50_000)}).compute()
+
+    def make():
+        f = start
+        for _ in range(20):
+            f = f.with_columns(x=col("x") + col("i"))
+        f = f.filter(col("i") != 0)
+        for i in range(1, 12):
+            f = f.select("i", "x").filter(col("x") != 1 + 20 * i)
+        return f
+
+    # Two values for each formula, and four for each filter.
+    assert memory_without_engine(make) < (2 * 20 + 4 * 12) * 8 * len(start)
+
+
 def test_many_new_columns_before_few_filters_need_no_engine():
     start = tp.frame({"i": np.arange(50_000), "c0": np.ones(50_000)}).compute()
 
@@ -189,10 +235,7 @@ def test_many_new_columns_before_few_filters_need_no_engine():
             f = f.filter(col("i") != i) if i % 7 == 6 else f
         return f
 
-    with tp.profile() as profile:
-        ours = with_fusion(True, make)
-    assert all(row.kind != "sql" for row in profile.rows)
-    assert_agree(ours, with_fusion(False, make), rounds=False)
+    assert memory_without_engine(make) < 4 * 23 * 8 * len(start)
 
 
 @pytest.mark.parametrize("fuse", [False, True])

@@ -24,6 +24,7 @@ class MadeRows : public Rows {
   explicit MadeRows(std::function<Batch()> make) : make_(std::move(make)) {}
 
   int64_t count() override { return batch().rows; }
+  Origin origin(int position) override { return {this, position, nullptr, true}; }
 
  private:
   Column make(int position, const Picks& picks) override { return take(batch().columns[position], picks); }
@@ -52,6 +53,7 @@ std::optional<StoredTable> stored(Rows& rows, std::span<const int> columns) {
 }  // namespace
 
 const Column& Rows::column(int position, const Picks& picks) {
+  if (const auto same = copied(position)) return same->rows->column(same->position, picks);
   const std::pair key(position, picks);
   if (const auto found = made_.find(key); found != made_.end()) return found->second;
   const auto whole = made_.find({position, nullptr});

@@ -38,10 +38,14 @@ class Rows {
     Rows* rows;
     int position;
     Picks picks;
+    /// Only then does it reach past joins and sorts. Each origin needs positions of its own at each step.
+    bool is_source = false;
   };
   virtual Origin origin(int position) { return {this, position, nullptr}; }
 
  private:
+  /// The very same column in the step before, which then keeps it for both.
+  virtual std::optional<Origin> copied(int /*position*/) { return std::nullopt; }
   virtual Column make(int position, const Picks& picks) = 0;
 
   std::map<std::pair<int, Picks>, Column> made_;

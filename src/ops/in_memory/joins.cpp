@@ -126,6 +126,13 @@ class Joined : public Rows {
     return left_->count();
   }
 
+  Origin origin(int position) override {
+    if (position >= left_count_) return Rows::origin(position);
+    match();
+    const Origin found = left_->origin(position);
+    return found.is_source ? found : Rows::origin(position);
+  }
+
  private:
   void match() {
     if (std::exchange(is_matched_, true)) return;

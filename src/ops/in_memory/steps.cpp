@@ -34,20 +34,33 @@ class Composer {
 class Selected : public Rows {
  public:
   Selected(Input input, std::vector<Formula> columns)
-      : input_(std::move(input)), columns_(std::move(columns)) {}
+      : input_(std::move(input)), columns_(std::move(columns)), picked_(columns_.size()) {}
 
   int64_t count() override { return input_->count(); }
 
   Origin origin(int position) override {
-    const std::optional<int> copied = columns_[position].copied();
-    return copied ? input_->origin(*copied) : Rows::origin(position);
+    const auto same = copied(position);
+    return same ? input_->origin(same->position) : Rows::origin(position);
   }
 
  private:
-  Column make(int position, const Picks& picks) override { return columns_[position].column(*input_, picks); }
+  std::optional<Origin> copied(int position) override {
+    const std::optional<int> from = columns_[position].copied();
+    return from ? std::optional(Origin{input_.get(), *from, nullptr}) : std::nullopt;
+  }
+
+  /// A formula runs on all rows once that is less work, so no more than twice as many are ever computed.
+  Column make(int position, const Picks& picks) override {
+    if (picks) {
+      picked_[position] += picks->size();
+      if (picked_[position] > count()) return take(column(position), picks);
+    }
+    return columns_[position].column(*input_, picks);
+  }
 
   Input input_;
   std::vector<Formula> columns_;
+  std::vector<int64_t> picked_;  ///< For how many picked rows each was asked.
 };
 
 /// Its positions are composed from the first step up, so that a chain of subsets takes linear time.
@@ -88,8 +101,22 @@ class Sorted : public Rows {
 
   int64_t count() override { return input_->count(); }
 
+  Origin origin(int position) override {
+    // It must not force the whole order, if the first rows may be enough.
+    if (!order_ || order_->size() < count()) return Rows::origin(position);
+    Origin found = input_->origin(position);
+    if (!found.is_source) return Rows::origin(position);
+    found.picks = compose_(found.picks, order_);
+    return found;
+  }
+
  private:
-  Column make(int position, const Picks& picks) override { return input_->column(position, locate(picks)); }
+  Column make(int position, const Picks& picks) override {
+    const Picks located = locate(picks);
+    const Origin found = picks ? Rows::origin(position) : origin(position);
+    return found.is_source ? found.rows->column(found.position, found.picks)
+                           : input_->column(position, located);
+  }
 
   Picks locate(const Picks& picks) {
     int64_t needed = count();
